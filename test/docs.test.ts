@@ -36,7 +36,7 @@ test("the policies in the README and the reference load with no warning", async 
   const policies = [
     ...(read("README.md") + read("docs/reference/policy.md")).matchAll(/```yaml\n(version: 1[^`]+)```/g),
   ];
-  expect(policies).toHaveLength(5);
+  expect(policies).toHaveLength(6);
   for (const [, yaml] of policies) expect((await policyFrom(yaml)).warnings).toEqual([]);
 });
 
