@@ -1,5 +1,4 @@
-import type { CallRecord } from "../contract.js";
-import type { CallStory } from "../queues.js";
+import type { CallRecord, CallStory } from "../contract.js";
 import { holdStatus } from "../rules/hold.js";
 import { statusOf } from "../rules/live-call.js";
 import { pointsTo } from "../storage/record-pointer.js";

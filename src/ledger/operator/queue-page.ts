@@ -1,5 +1,5 @@
+import type { QueueQuery } from "../contract.js";
 import { LedgerError } from "../contract.js";
-import type { QueueQuery } from "../queues.js";
 import type { Statement, Store } from "../storage/store.js";
 import { allOf, conditions, limitOf } from "./query.js";
 import { wordSearch } from "./text-search.js";

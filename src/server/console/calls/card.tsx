@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useContext } from "preact/hooks";
 import { isSamePerson } from "../../../approval/operator.js";
-import type { CallStory } from "../../../ledger/queues.js";
+import type { CallStory } from "../../../ledger/contract.js";
 import { Ask, type Question } from "../answers/question.js";
 import { Live } from "../live.js";
 import { Badge, Facts, Part, Time } from "../parts/basics.js";

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { CallStory } from "../../../ledger/queues.js";
+import type { CallStory } from "../../../ledger/contract.js";
 import { CallCard } from "../calls/card.js";
 import { useLive } from "../live.js";
 import { Empty, PageHeader, Tabs, WhenLoaded } from "../parts/basics.js";
