@@ -1,88 +1,65 @@
-// Times each view of the console in Chromium, on a small ledger and on one with 10,000 waiting holds and a million
-// records, both made by real calls. Usage: node bench/console.mjs [sqlite|postgres] [FOLDER that keeps the SQLite files]
+// Times each view of the console in Chromium, on a small ledger and on one with a million records, 10,000 waiting holds
+// and 100,000 budget accounts. Usage: node bench/console.mjs [sqlite|postgres] [FOLDER] [--fill]
+// A folder keeps the ledgers for the next run. --fill only fills them, and goes on from where it was stopped.
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
+import { parseArgs } from "node:util";
 import { chromium } from "playwright-core";
-import { createGate, loadPolicy } from "../dist/index.js";
+import { createGate } from "../dist/index.js";
 import { Credentials } from "../dist/server/credentials.js";
 import { startService } from "../dist/server/service.js";
 import { ensureChromium } from "../scripts/programs.mjs";
+import { accountOf, fill, policy } from "./console-ledger.mjs";
 import { postgresSupport } from "./programs.mjs";
 
-const [store = "sqlite", kept] = process.argv.slice(2);
+const { positionals, values } = parseArgs({ allowPositionals: true, options: { fill: { type: "boolean" } } });
+const [store = "sqlite", kept] = positionals;
 const SIZES = { small: { records: 2000, holds: 50 }, large: { records: 1_000_000, holds: 10_000 } };
-const SPAN_MS = 29 * 86_400_000;
-const AT_ONCE = 200;
 const ROUNDS = 5;
-const TOKEN = "a-token-for-the-benchmark";
-// Each view's address, and what is on the page once it has answered.
-const VIEWS = {
-  "overview, 24 hours": ["", ".column span"],
-  "overview, 30 days": ["?range=30d", ".column span"],
-  holds: ["holds", "article"],
-  "holds, last page": ["holds?page=LAST", "article"],
-  "holds, searched": ["holds?text=invoice+7", "article"],
-  unknown: ["unknown", "article"],
-  budgets: ["budgets", ".budget"],
-  log: ["log", ".record"],
-  "log, denied": ["log?outcome=deny", ".record"],
-  "log, an hour three weeks ago": [
-    `log?since=${Date.now() - 504 * 3_600_000}&until=${Date.now() - 503 * 3_600_000}`,
-    ".record",
-  ],
-  "log, searched": ["log?text=payout+user7", ".record"],
-  "the oldest conversation": ["conversations/conv_0", ".step"],
-  "log, a search that finds nothing": ["log?text=absent", ".empty"],
+const HOUR_MS = 3_600_000;
+const OPERATORS = {
+  all: { name: "sam", token: "a-token-for-the-benchmark" },
+  tenant: { name: "tess", token: "a-tenant-token-for-the-benchmark", tenants: ["tenant7"] },
 };
 
-const policy = await loadPolicy({
-  version: 1,
-  holds: { max_pending: 100 },
-  retention: { payloads: "90d" },
-  budgets: { daily: { limit: "900000.00 USD", per: "principal.id", window: "24h" } },
-  tools: {
-    get_invoice: { effect: "read", returns: "trusted", args: { id: { type: "integer" } } },
-    send_payout: {
-      effect: "once",
-      args: { account: { pattern: "acct_\\d+" }, memo: { type: "text" } },
-      money: { amount: "args.amount", currency: "USD", unit: "minor", max: "900.00 USD", hold_above: "500.00 USD" },
-      budgets: ["daily"],
-    },
+const CHART = ".column span";
+const OVERVIEW = `main:has(${CHART}):has(.budget):has(.rows .waiting)`;
+// A search has ended when its page is full or nothing is left to read.
+const SEARCHED = ".log:has(.record):not(:has(.older[aria-disabled=true]))";
+
+/** Each view's address, and what is on the page once it has answered. */
+const viewsOf = ({ holds }, now) => ({
+  all: {
+    "overview, 24 hours": ["", OVERVIEW],
+    "overview, 30 days": ["?range=30d", OVERVIEW],
+    holds: ["holds", "article"],
+    "holds, last page": [`holds?page=${holds / 25}`, "article"],
+    "holds, searched": ["holds?text=invoice+7", "article"],
+    unknown: ["unknown", "article"],
+    budgets: ["budgets", ".budget"],
+    "budgets, searched": ["budgets?text=order_17", ".budget"],
+    log: ["log", SEARCHED],
+    "log, denied": ["log?outcome=deny", SEARCHED],
+    "log, an hour three weeks ago": [`log?since=${now - 504 * HOUR_MS}&until=${now - 503 * HOUR_MS}`, SEARCHED],
+    "log, two common words": ["log?text=payout+user7", SEARCHED],
+    "log, a word of one old record": [`log?text=${accountOf(9)}`, SEARCHED],
+    "log, an old tool": ["log?tool=get_receipt", SEARCHED],
+    "log, an old principal": ["log?principal=founder", SEARCHED],
+    "log, an old tenant": ["log?tenant=pilot", SEARCHED],
+    "log, an old outcome": ["log?outcome=replay", SEARCHED],
+    "log, a search that finds nothing": ["log?text=absent", ".empty"],
+    "the oldest conversation": ["conversations/conv_0", ".step"],
+  },
+  tenant: {
+    "overview, 30 days": ["?range=30d", OVERVIEW],
+    holds: ["holds", "article"],
+    budgets: ["budgets", ".budget"],
+    "log, a word of one old record": [`log?text=${accountOf(57)}`, SEARCHED],
   },
 });
 
-async function fill(ledger, { records, holds }) {
-  let agoMs = SPAN_MS;
-  const gate = await createGate({ policy, ledger, clock: () => Date.now() - agoMs });
-  const send = async (n, amount, status = "done") => {
-    const principal = { id: `user${n % 500}`, tenant: `tenant${n % 20}` };
-    const request = gate.forRequest({ principal, requestId: `req_${n}`, conversationId: `conv_${Math.floor(n / 8)}` });
-    const args = amount ? { account: `acct_${n}`, amount, memo: `Invoice ${n}` } : { id: n };
-    const ticket = await request.admit({ tool: amount ? "send_payout" : "get_invoice", args });
-    if (ticket.status === "admitted") await ticket.settle({ status, result: { id: `po_${n}` } });
-  };
-  const inBatches = async (count, size, call) => {
-    for (let start = 0; start < count; start += size) {
-      await Promise.all(Array.from({ length: Math.min(size, count - start) }, (_, index) => call(start + index)));
-    }
-  };
-  // Of four calls, two read, one pays and one is denied, which makes five records.
-  const calls = records * 0.8;
-  if ((await gate.log.search({ limit: 1 })).records.length === 0) {
-    await inBatches(calls, Math.min(AT_ONCE, calls / 1600), (n) => {
-      agoMs = SPAN_MS * (1 - n / calls);
-      return send(n, [0, 1200, 0, 95_000][n % 4]);
-    });
-    agoMs = 0;
-    await inBatches(holds, AT_ONCE, (n) => send(calls + n, 60_000));
-    await inBatches(30, AT_ONCE, (n) => send(calls + holds + n, 700, "unknown"));
-  }
-  await gate.close();
-}
-
-async function timeView(page, address, content) {
+async function timeView(page, [address, content]) {
   await page.evaluate("location.hash = '#/holds/none'");
   await page.getByRole("alert").waitFor();
   return page.evaluate(
@@ -90,53 +67,103 @@ async function timeView(page, address, content) {
       new Promise((resolve) => {
         const started = performance.now();
         const look = () => document.querySelector(selector) && resolve(performance.now() - started);
-        new MutationObserver(look).observe(document.body, { childList: true, subtree: true });
+        new MutationObserver(look).observe(document.body, { childList: true, subtree: true, attributes: true });
         location.hash = hash;
       }),
     [`#/${address}`, content],
   );
 }
 
-async function timeViews(browser, ledger, { holds }) {
+async function medianOf(time) {
+  const rounds = [];
+  while (rounds.length < ROUNDS) rounds.push(await time());
+  return Math.round(rounds.sort((a, b) => a - b)[ROUNDS >> 1]);
+}
+
+/** Starts a service, and gives a page on which an operator has signed in and has asked for no view. */
+async function withConsole(browser, options, operator, use) {
   const service = await startService({
-    openGate: (onEvent) => createGate({ policy, ledger, onEvent, existingLedger: true }),
-    credentials: new Credentials([{ role: "operator", name: "sam", token: TOKEN, source: "the benchmark" }]),
+    openGate: (onEvent) => createGate({ policy, ...options, onEvent, existingLedger: true }),
+    credentials: new Credentials([{ role: "operator", ...operator, source: "the benchmark" }]),
     port: 0,
     onError: console.error,
   });
   const page = await browser.newPage();
-  await page.goto(`${service.url}/#token=${TOKEN}`);
-  // The service counts its log once as it starts, and checks the chain once when the log is first opened.
-  await page.evaluate("location.hash = '#/log'");
-  await page.getByText("The chain is intact").waitFor({ timeout: 600_000 });
-  await sleep(1000);
-  const times = {};
-  for (const [name, [address, content]] of Object.entries(VIEWS)) {
-    const rounds = [];
-    for (let round = 0; round < (content === ".empty" ? 1 : ROUNDS); round++) {
-      rounds.push(await timeView(page, address.replace("LAST", holds / 25), content));
-    }
-    times[name] = Math.round(rounds.sort((a, b) => a - b)[rounds.length >> 1]);
+  try {
+    await page.addInitScript(`sessionStorage.setItem("scopegate-token", "${operator.token}")`);
+    await page.goto(`${service.url}/#/holds/none`);
+    return await use(page);
+  } finally {
+    await page.close();
+    await service.stop();
   }
-  await page.close();
-  await service.stop();
+}
+
+async function timeViews(browser, ledger, size) {
+  // However long a ledger has been kept, its last call was just now.
+  const gate = await createGate({ policy, ledger, existingLedger: true });
+  const now = (await gate.log.search({ kind: "decision", limit: 1 })).records[0].at;
+  await gate.close();
+  const options = { ledger, clock: () => now };
+  const times = {};
+  for (const [who, views] of Object.entries(viewsOf(size, now))) {
+    const note = (name, ms) => Object.assign(times, { [who === "all" ? name : `one tenant's ${name}`]: ms });
+    const open = (use) => withConsole(browser, options, OPERATORS[who], use);
+    const first = () => open((page) => timeView(page, views["overview, 30 days"]));
+    note("overview, 30 days, first after a start", await medianOf(first));
+    await open(async (page) => {
+      // The service checks the chain once, when the log is first opened.
+      await page.evaluate("location.hash = '#/log'");
+      if (who === "all") await page.getByText("The chain is intact").waitFor({ timeout: 600_000 });
+      for (const [name, view] of Object.entries(views)) note(name, await medianOf(() => timeView(page, view)));
+    });
+  }
   return times;
 }
 
 const folder = kept ?? mkdtempSync(join(tmpdir(), "scopegate-console-"));
-const server = store === "postgres" ? await (await postgresSupport()).startPostgres() : undefined;
-const browser = await chromium.launch({ executablePath: ensureChromium(), args: ["--disable-background-networking"] });
-try {
-  const times = {};
-  for (const [name, size] of Object.entries(SIZES)) {
-    const ledger = server ? await server.newDatabase() : join(folder, `${name}.db`);
-    await fill(ledger, size);
-    times[name] = await timeViews(browser, ledger, size);
+const postgres = store === "postgres" ? await postgresSupport() : undefined;
+const server = await postgres?.startPostgres({ kept: kept && join(kept, "postgres") });
+
+async function ledgerOf(name) {
+  if (!server) return join(folder, `${name}.db`);
+  const found = await postgres.sql(server.urlOf("postgres"), `SELECT FROM pg_database WHERE datname = '${name}'`);
+  if (found.length === 0) await postgres.sql(server.urlOf("postgres"), `CREATE DATABASE ${name}`);
+  return server.urlOf(name);
+}
+
+async function fillAll() {
+  const stopping = new AbortController();
+  const stop = () => stopping.abort();
+  process.on("SIGTERM", stop);
+  let isFull = true;
+  for (const [name, size] of Object.entries(SIZES)) isFull &&= await fill(await ledgerOf(name), size, stopping.signal);
+  process.off("SIGTERM", stop);
+  if (server) await postgres.sql(server.urlOf("postgres"), "CHECKPOINT");
+  return isFull;
+}
+
+async function timeAll() {
+  const browser = await chromium.launch({
+    executablePath: ensureChromium(),
+    args: ["--disable-background-networking"],
+  });
+  try {
+    const table = {};
+    for (const [name, size] of Object.entries(SIZES)) {
+      const times = await timeViews(browser, await ledgerOf(name), size);
+      for (const [view, ms] of Object.entries(times)) table[view] = { ...table[view], [`${name}, ms`]: ms };
+    }
+    console.table(table);
+  } finally {
+    await browser.close();
   }
-  const row = (view) => [view, { "small, ms": times.small[view], "large, ms": times.large[view] }];
-  console.table(Object.fromEntries(Object.keys(VIEWS).map(row)));
+}
+
+try {
+  if (!(await fillAll())) process.exitCode = 1;
+  else if (!values.fill) await timeAll();
 } finally {
-  await browser.close();
   await server?.stop();
   if (!kept) rmSync(folder, { recursive: true });
 }

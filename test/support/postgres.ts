@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chownSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { chownSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -36,15 +36,19 @@ function unprivileged() {
   return process.getuid?.() === 0 ? { uid: id("-u"), gid: id("-g") } : undefined;
 }
 
-/** Starts a real server on a free loopback port, with `tls` under a self-signed certificate. Call `stop` when done. */
-export async function startPostgres({ tls = false } = {}) {
+/**
+ * Starts a real server on a free loopback port, with `tls` under a self-signed certificate. Call `stop` when done.
+ * A folder that is `kept` holds its data from one start to the next.
+ */
+export async function startPostgres({ tls = false, kept = "" } = {}) {
   const programs = ensurePostgres();
-  const folder = mkdtempSync(join(tmpdir(), "scopegate-postgres-"));
+  const folder = kept || mkdtempSync(join(tmpdir(), "scopegate-postgres-"));
+  mkdirSync(folder, { recursive: true });
   const user = unprivileged();
   if (user) chownSync(folder, user.uid, user.gid);
   const options = { ...user, cwd: folder, stdio: "ignore" } as const;
   const init = ["-D", "data", "-U", "scopegate", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"];
-  execFileSync(join(programs, "initdb"), init, { ...options, stdio: "pipe" });
+  if (!existsSync(join(folder, "data"))) execFileSync(join(programs, "initdb"), init, { ...options, stdio: "pipe" });
 
   const port = await freePort();
   const urlOf = (database: string) => `postgres://scopegate:${PASSWORD}@127.0.0.1:${port}/${database}`;
@@ -79,6 +83,7 @@ export async function startPostgres({ tls = false } = {}) {
   await restart();
   return {
     port,
+    urlOf,
     certificate: join(folder, "data", "server.crt"),
     /** Whom the server runs as, if not this user. */
     user,
@@ -98,7 +103,7 @@ export async function startPostgres({ tls = false } = {}) {
     restart,
     async stop() {
       await crash();
-      rmSync(folder, { recursive: true, force: true });
+      if (!kept) rmSync(folder, { recursive: true, force: true });
     },
   };
 }
