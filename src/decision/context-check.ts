@@ -17,17 +17,23 @@ function isMeantToNarrow(key: string, context: Context): boolean {
   return typeof value === "string" || isTextList(value instanceof Set ? [...value] : value);
 }
 
-/** A key that is a misspelling of one of ours, where leaving ours out would allow more. */
+/** What is wrong with a key that is not one of ours, if it is a misspelling and leaving ours out would allow more. */
+function misspelling(key: string, context: Context): string | undefined {
+  if (isMeantToNarrow(key, context)) return `list of tools: its key is "tools", not "${key}"`;
+  if (isAbsent(context.facts) && /^(?:fact|facts|fatcs)$/i.test(key))
+    return `facts: their key is "facts", not "${key}"`;
+  if (isAbsent(context.delegatedTo) && /^delegated?[-_]?to$/i.test(key)) return `delegatedTo: its key is not "${key}"`;
+  if (isAbsent(context.userMessage) && /^user[-_]?mess?ages?$/i.test(key))
+    return `userMessage: its key is not "${key}"`;
+  return undefined;
+}
+
 function misspelledKey(context: Context): string | undefined {
   for (const key in context) {
     if (key === "principal" || key === "requestId" || key === "conversationId" || key === "facts") continue;
-    if (key === "userMessage" || key === "tools") continue;
-    if (isMeantToNarrow(key, context)) return `list of tools: its key is "tools", not "${key}"`;
-    if (isAbsent(context.facts) && /^(?:fact|facts|fatcs)$/i.test(key))
-      return `facts: their key is "facts", not "${key}"`;
-    if (isAbsent(context.delegatedTo) && /^delegated?_?to$/i.test(key) && key !== "delegatedTo")
-      return `delegatedTo: its key is not "${key}"`;
-    if (isAbsent(context.userMessage) && /^user?mess?ages?$/i.test(key)) return `userMessage: its key is not "${key}"`;
+    if (key === "userMessage" || key === "tools" || key === "delegatedTo") continue;
+    const fault = misspelling(key, context);
+    if (fault) return fault;
   }
   return undefined;
 }
