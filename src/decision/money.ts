@@ -1,4 +1,5 @@
 import { type Amount, formatAmount, minorUnitReader } from "../money/amount.js";
+import { isCodeOf } from "../money/currency.js";
 import { isDecimal, shiftDecimal } from "../money/decimal.js";
 import type { MoneyRule, Reference } from "../policy/model.js";
 import type { Finding, RefusalCode } from "./decision.js";
@@ -49,7 +50,7 @@ function compileItem(rule: MoneyRule): (inquiry: Inquiry, item: unknown, index: 
   const readers = [...rule.max.keys()].map((currency) => ({ currency, toMinor: minorUnitReader(currency, unit) }));
   // A tool has few currencies, and a scan of those is quicker than any table.
   const readerOf = (code: string): (typeof readers)[number] | undefined =>
-    readers.find((reader) => reader.currency === code);
+    readers.find((reader) => isCodeOf(reader.currency, code));
   const readAmount = itemResolver(amount);
   const readCurrency = typeof currency === "string" ? () => currency : itemResolver(currency);
   const readCount = times && itemResolver(times);
@@ -62,10 +63,7 @@ function compileItem(rule: MoneyRule): (inquiry: Inquiry, item: unknown, index: 
     const written = readAmount(inquiry, item);
     if (!isAboveZero(written)) return invalidAmount(rule, index);
     const code = readCurrency(inquiry, item);
-    const reader =
-      typeof code === "string"
-        ? (readerOf(code) ?? readerOf(/^[a-zA-Z]{3}$/.test(code) ? code.toUpperCase() : code))
-        : undefined;
+    const reader = typeof code === "string" ? readerOf(code) : undefined;
     if (reader === undefined) return index === 0 ? firstUnlisted : unlisted(index);
     const minor = reader.toMinor(written);
     if (minor === undefined) {

@@ -1,4 +1,4 @@
-import { isRecord, type Json } from "../json/value.js";
+import { isAbsent, isRecord, type Json, own } from "../json/value.js";
 import type { ValueRule } from "../policy/model.js";
 import { linksIn } from "../values/links/index.js";
 import { VALUE_TYPES } from "../values/types.js";
@@ -172,7 +172,9 @@ function compileFields({ fields = new Map(), otherFields, at }: ValueRule, site:
     }),
   );
   const byName = nameTable(compiled);
-  const requiredCount = [...compiled.values()].filter(({ required }) => required).length;
+  const required = [...compiled.values()].filter((field) => field.required);
+  const firstMissing = (object: object, inquiry: Inquiry): Finding | undefined =>
+    required.find(({ name }) => isAbsent(own(object, name)))?.missing(inquiry);
   const looseNames = new Set([...fields.keys()].map(looseName));
   const unknown = (name: string, inquiry: Inquiry): Finding => {
     const path = `${pathIn(site.path ?? "", inquiry)}.${shownName(name)}`;
@@ -188,6 +190,7 @@ function compileFields({ fields = new Map(), otherFields, at }: ValueRule, site:
   // A model gives its arguments in much the same order each time, so the field last seen at a place is tried first.
   const lastSeen = [...compiled.values()];
 
+  // No closure in here may capture `object`, or V8 looks up each of its keys afresh.
   return (object, inquiry) => {
     if (!isRecord(object)) return wrongType(inquiry);
     let present = 0;
@@ -210,8 +213,6 @@ function compileFields({ fields = new Map(), otherFields, at }: ValueRule, site:
         if (denial) return denial;
       }
     }
-    if (present === requiredCount) return undefined;
-    const isAbsent = (name: string): boolean => !Object.hasOwn(object, name) || object[name] === null;
-    return [...compiled].find(([name, { required }]) => required && isAbsent(name))?.[1].missing(inquiry);
+    return present === required.length ? undefined : firstMissing(object, inquiry);
   };
 }

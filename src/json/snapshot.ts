@@ -44,30 +44,42 @@ export function isFlatJson(value: unknown, { maxBytes }: Limits): value is JsonO
   let size = 2;
   let place = 0;
   for (const key in value) {
-    const item = (value as JsonObject)[key];
-    if (typeof item === "string") {
-      if (!item.isWellFormed()) return false;
-      size += item.length;
-    } else if (typeof item === "number" ? !(Math.abs(item) <= Number.MAX_SAFE_INTEGER) : typeof item !== "boolean")
-      return false;
     // biome-ignore lint/suspicious/noPrototypeBuiltins: V8 answers this form for free inside `for…in`
     if (!Object.prototype.hasOwnProperty.call(value, key)) return false;
+    const item = (value as JsonObject)[key];
+    if (!isExactScalar(item)) return false;
     if (key !== validNames[place]) {
       if (!isValidName(key)) return false;
       validNames[place] = key;
     }
     place = (place + 1) % PLACES;
-    size += key.length + 6;
+    size += leastSize(item) + key.length + 3;
   }
   return size * MOST_EXPANSION <= maxBytes;
+}
+
+/** Whether a value is no list or object, and JSON carries it exactly. */
+function isExactScalar(value: unknown): value is string | number | boolean | null {
+  if (typeof value === "string") return value.isWellFormed();
+  if (typeof value === "number") return Math.abs(value) <= Number.MAX_SAFE_INTEGER;
+  return typeof value === "boolean" || value === null;
 }
 
 function isValidName(key: string): boolean {
   return key !== "__proto__" && key.isWellFormed();
 }
 
+function leastSize(value: unknown): number {
+  return typeof value === "string" ? value.length + 2 : 1;
+}
+
 function tooLarge(): SnapshotFault {
   return new SnapshotFault("too_large", "is too large");
+}
+
+function inexact(value: unknown): SnapshotFault {
+  if (typeof value === "number") return new SnapshotFault("bad_number", "is a number that JSON cannot carry exactly");
+  return new SnapshotFault("not_json", typeof value === "string" ? "has a lone surrogate" : "is not JSON data");
 }
 
 function fail(copying: Copying, fault: SnapshotFault): null {
@@ -76,18 +88,11 @@ function fail(copying: Copying, fault: SnapshotFault): null {
 }
 
 function copy(value: unknown, depth: number, copying: Copying): Json {
-  copying.room -= typeof value === "string" ? value.length + 2 : 1;
+  copying.room -= leastSize(value);
   if (copying.room < 0) return fail(copying, tooLarge());
-  if (typeof value === "string") {
-    return value.isWellFormed() ? value : fail(copying, new SnapshotFault("not_json", "has a lone surrogate"));
-  }
-  if (typeof value === "number") {
-    // Adding zero turns -0 into the 0 that JSON writes for it.
-    if (Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value + 0;
-    return fail(copying, new SnapshotFault("bad_number", "is a number that JSON cannot carry exactly"));
-  }
-  if (typeof value === "boolean" || value === null) return value;
-  if (typeof value !== "object") return fail(copying, new SnapshotFault("not_json", "is not JSON data"));
+  // Adding zero turns -0 into the 0 that JSON writes for it.
+  if (isExactScalar(value)) return typeof value === "number" ? value + 0 : value;
+  if (typeof value !== "object") return fail(copying, inexact(value));
   if (depth === 0) return fail(copying, new SnapshotFault("too_deep", "is nested too deeply, or contains itself"));
   return Array.isArray(value)
     ? copyList(value, depth - 1, copying)

@@ -22,3 +22,14 @@ export function stripeScale(currency: string, isoDecimals: number): { decimals: 
   if (currency === "ISK") return { decimals: 2, step: 100 };
   return { decimals: isoDecimals, step: isoDecimals === 3 ? 10 : 1 };
 }
+
+const LOWER_CASE_BIT = 0x20;
+
+/** Whether a text is a currency's code in any letter case. Only ASCII counts: `ſ` is no `S` here. */
+export function isCodeOf(currency: string, text: string): boolean {
+  if (text === currency) return true;
+  for (let at = 0; at < currency.length; at++) {
+    if ((text.charCodeAt(at) & ~LOWER_CASE_BIT) !== currency.charCodeAt(at)) return false;
+  }
+  return text.length === currency.length;
+}
