@@ -135,7 +135,7 @@ export class RemoteRequest extends RemoteHolds implements HostRequest {
 
   #asking(
     { tool, args = {} }: Call,
-    { denial, keyless, repeatWindowMs, toolCallId }: AdmitOptions,
+    { denial, keyless, repeatWindowMs, toolCallId, secretPaths }: AdmitOptions,
   ): { body: string; isExact: boolean } {
     const copied = snapshot(args, LIMITS);
     const isExact = !(copied instanceof SnapshotFault);
@@ -151,6 +151,7 @@ export class RemoteRequest extends RemoteHolds implements HostRequest {
       keyless,
       repeatWindowMs,
       toolCallId,
+      secretPaths,
     };
     return { body: JSON.stringify({ ...asked, denial: own && { code, message, path } }), isExact };
   }

@@ -10,6 +10,7 @@ import type { Caller } from "./caller.js";
 import type { Engine } from "./engine.js";
 import { gatherEvidence } from "./evidence/gather.js";
 import { LEDGER_UNAVAILABLE } from "./gather.js";
+import { leaseWith } from "./lease-token.js";
 import { firstPatience, Waiting } from "./patience.js";
 import { settle } from "./settle.js";
 import { replayedResult } from "./stored-result.js";
@@ -66,7 +67,6 @@ export async function admit(
   span: Span,
 ): Promise<Ticket> {
   let assessment = await assess(engine, caller, call, options);
-  if (assessment.secrets.length > 0 && !engine.observeOnly) engine.history.learnSecrets(caller, assessment.secrets);
   const evidence: EvidenceSource = (reasons) => gatherEvidence(engine, caller, assessment, reasons);
   let admission = await record(engine, caller, assessment.record, evidence, firstPatience(engine));
   let waiting: Waiting | undefined;
@@ -105,11 +105,13 @@ export async function admit(
 function ticketFor(
   engine: Engine,
   { tenant, principal, requestId, conversationId }: Caller,
-  { rules, args, secrets, judgement, record: call }: Assessment,
+  { rules, args, secrets, masked, judgement, record: call }: Assessment,
   { decision, lease, idempotencyKey, leaseMs }: Extract<Admission, { status: "admitted" }>,
   span: Span,
 ): AdmittedTicket {
   const { tool } = call.subject;
+  // What a result echoes is judged against the arguments that ran.
+  const unmasked = masked?.withCopies === undefined ? undefined : JSON.stringify(masked.withCopies);
   const running = {
     tool,
     tenant,
@@ -120,13 +122,15 @@ function ticketFor(
     case: call.keys?.described.case,
     lease,
     secrets,
-    args: call.args ?? undefined,
+    copies: masked?.copies,
+    args: unmasked ?? call.args ?? undefined,
     conversationKey: call.conversation?.key,
     isLocal: !call.remote,
   };
   // A remote call may be settled through another process, so only here is it known that the tool still runs.
   const isWatched = call.conversation?.awaitsResult === true && !call.remote;
   if (isWatched) engine.conversations.setRunning(lease.callId, true);
+  const withholds = (secrets.length > 0 || masked?.copies) && engine.ledger.secretKeyIfAny();
   let settling: Promise<void> | undefined;
   const settleOnce = async (outcome: Outcome): Promise<void> => {
     try {
@@ -142,7 +146,7 @@ function ticketFor(
     decision,
     args: args as JsonObject,
     idempotencyKey,
-    lease,
+    lease: withholds ? leaseWith(lease, { secrets, args: unmasked }, engine.ledger) : lease,
     leaseMs,
     readsUntrusted: judgement.rule?.effect === "read" && !judgement.rule.returnsTrusted,
     within: (run) => withinSpan(span, run),

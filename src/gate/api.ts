@@ -15,10 +15,12 @@ import type {
   Ledger,
   LedgerOptions,
   Log,
+  LogRecord,
 } from "../ledger/contract.js";
 import type { Amount } from "../money/amount.js";
 import type { Policy, ToolRule } from "../policy/model.js";
 import type { Delegation } from "./delegation.js";
+import type { SecretPath } from "./secrets.js";
 
 /** Fetches a fact for a policy's `lookups`. Null or undefined means that there is no such thing. */
 // biome-ignore lint/suspicious/noExplicitAny: the key's type is whatever the policy's rule on it lets through
@@ -113,6 +115,8 @@ export interface AdmitOptions {
   keyless?: boolean;
   /** The framework's id of a call that pauses if it is held. The hold keeps it, to be found when the pause is answered. */
   toolCallId?: string;
+  /** Values that are secret whatever the policy says, such as `["args", "pin"]` or `["facts", "pin"]`. */
+  secretPaths?: readonly SecretPath[];
 }
 
 /** What a guarded function gets beside its arguments. */
@@ -196,6 +200,8 @@ export interface Gate extends Freezes {
   readonly calls: Calls;
   readonly budgets: Budgets;
   readonly log: Log;
+  /** A record of the log, with the text put back that was masked as a copy of a secret. */
+  reveal(record: LogRecord): LogRecord;
   readonly freshStarts: FreshStarts;
   /** For `scopegate serve`, which takes answers by link and posts notices. Not a stable interface. */
   readonly forService: Pick<Ledger, "links" | "mailbox">;

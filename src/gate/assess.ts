@@ -9,8 +9,10 @@ import type { AdmitOptions } from "./api.js";
 import { recordOf } from "./call-record.js";
 import type { Caller } from "./caller.js";
 import type { Engine } from "./engine.js";
-import { gather, nothingGathered } from "./gather.js";
+import { gather, LEDGER_UNAVAILABLE, nothingGathered } from "./gather.js";
 import type { Rules } from "./rules.js";
+import { maskEvidence, toRemember, withoutCopies } from "./secret-copies.js";
+import type { Masked } from "./secrets.js";
 import type { Turns } from "./turns.js";
 
 const NO_REQUEST_ID = finding(
@@ -27,8 +29,17 @@ const KEY_NOT_PASSED = finding(
   null,
 );
 
-/** `resumes` is the hold whose approval the call must use. */
-export type AssessOptions = AdmitOptions & { resumes?: string };
+const BROKEN: Judgement = { kind: "deny", denial: INTERNAL_ERROR };
+
+const NO_SECRET_KEY = finding(
+  "deny",
+  "internal_error",
+  "This call has a secret argument, so the gate needs SCOPEGATE_SECRET_KEY. Retrying will not help.",
+  null,
+);
+
+/** `resumes` is the hold whose approval the call must use. A preview leaves nothing behind. */
+export type AssessOptions = AdmitOptions & { resumes?: string; isPreview?: boolean };
 
 /** A call after snapshot, gather and decide: ready for the ledger. */
 export interface Assessment {
@@ -37,49 +48,83 @@ export interface Assessment {
   /** The checked copy; absent when there is none. */
   args: JsonObject | undefined;
   secrets: readonly string[];
+  masked: Masked | undefined;
   judgement: Judgement;
   record: GatedCall;
   /** What the lookups returned. */
   lookups?: ReadonlyMap<string, unknown>;
 }
 
+/** What the stateless stages made of a call. */
+type Decided = Pick<Assessment, "rules" | "tool" | "args" | "masked" | "judgement" | "lookups"> & { turns?: Turns };
+
 /** Takes a call through the stateless stages. It copies the arguments before it first waits, and never rejects. */
 export async function assess(engine: Engine, caller: Caller, call: Call, options: AssessOptions): Promise<Assessment> {
   const { rules } = engine;
-  let tool = "";
+  const decided: Decided = { rules, tool: "", args: undefined, masked: undefined, judgement: BROKEN };
   try {
     const { tool: name, args: original } = call;
-    if (typeof name === "string") tool = name;
+    if (typeof name === "string") decided.tool = name;
+    const { tool } = decided;
     const received = rules.evaluator.receive(tool, original, caller.context);
     if ("decision" in received) {
       // The log should still show what was tried with a tool out of scope.
       const copied = snapshot(original === undefined ? {} : original, rules.policy.limits);
-      const args = isRecord(copied) && !(copied instanceof SnapshotFault) ? copied : undefined;
-      return conclude(engine, rules, caller, tool, args, { kind: "deny", denial: received }, options);
+      decided.args = isRecord(copied) && !(copied instanceof SnapshotFault) ? copied : undefined;
+      decided.judgement = { kind: "deny", denial: received };
+    } else {
+      const gathered = nothingGathered(options.readOnlyFiles);
+      const first = rules.evaluator.evaluate(received, caller.context, gathered);
+      decided.args = received.args;
+      decided.lookups = gathered.lookups;
+      if (first.kind === "needs") {
+        const turns: Turns = new Map();
+        decided.turns = turns;
+        decided.judgement = await gather(engine, rules, { caller, tool, call: received, gathered, turns }, first);
+      } else decided.judgement = first;
     }
-    const gathered = nothingGathered(options.readOnlyFiles);
-    const first = rules.evaluator.evaluate(received, caller.context, gathered);
-    let turns: Turns | undefined;
-    let judgement: Judgement;
-    if (first.kind === "needs") {
-      turns = new Map();
-      judgement = await gather(engine, rules, { caller, tool, call: received, gathered, turns }, first);
-    } else judgement = first;
-    const assessment = conclude(engine, rules, caller, tool, received.args, judgement, options, turns);
-    assessment.lookups = gathered.lookups;
-    return assessment;
+    const { args, judgement } = decided;
+    const masked = args && rules.secrets.mask(tool, args, judgement.kind === "deny", options.secretPaths);
+    if (options.secretPaths) engine.secrets.areMarkedByHost = true;
+    if (masked && (masked.secrets.length > 0 || rules.secrets.isInAnyTool || engine.secrets.areMarkedByHost))
+      await maskCopies(engine, caller, decided, masked, options);
+    else decided.masked = masked;
+    return conclude(engine, caller, decided, options);
+  } catch (error) {
+    engine.emit({ type: "error", error, tool: decided.tool });
+    const unread = { rules, tool: decided.tool, args: undefined, masked: undefined, judgement: BROKEN };
+    return conclude(engine, { ...caller, context: { principal: { id: "" } } }, unread, options);
+  }
+}
+
+/** Gives a call its storable arguments. Where the conversation's secrets cannot be had, it has none and is denied. */
+async function maskCopies(
+  engine: Engine,
+  caller: Caller,
+  decided: Decided,
+  masked: Masked,
+  { isPreview }: AssessOptions,
+): Promise<void> {
+  const { tool, judgement } = decided;
+  const { rule, money } = judgement;
+  const passed = judgement.kind === "pass" ? rule : undefined;
+  const { ledger } = engine;
+  let denial: Finding | undefined;
+  try {
+    const carried = await engine.secrets.recall(caller, isPreview ? undefined : toRemember(masked, passed));
+    // The user may have typed it a turn or a call ago.
+    if (carried.hasGrown && masked.marked.length > 0) {
+      const mask = carried.masker(masked.marked);
+      await ledger.sources.reviseEvidence(caller, (evidence) => maskEvidence(evidence, mask));
+    }
+    decided.masked = withoutCopies(masked, carried, passed);
+    denial = masked.marked.length > 0 && !ledger.secretKeyIfAny() ? NO_SECRET_KEY : decided.masked.denial;
   } catch (error) {
     engine.emit({ type: "error", error, tool });
-    return conclude(
-      engine,
-      rules,
-      { ...caller, context: { principal: { id: "" } } },
-      tool,
-      undefined,
-      { kind: "deny", denial: INTERNAL_ERROR },
-      options,
-    );
+    decided.args = undefined;
+    denial = LEDGER_UNAVAILABLE;
   }
+  if (denial && judgement.kind === "pass") decided.judgement = { kind: "deny", denial, rule, money };
 }
 
 function laterDenial({ rule }: Judgement, caller: Caller, { denial, keyless }: AdmitOptions): Finding | undefined {
@@ -89,17 +134,8 @@ function laterDenial({ rule }: Judgement, caller: Caller, { denial, keyless }: A
   return rule?.effect !== "read" && caller.requestId === undefined ? NO_REQUEST_ID : undefined;
 }
 
-function conclude(
-  engine: Engine,
-  rules: Rules,
-  caller: Caller,
-  tool: string,
-  args: JsonObject | undefined,
-  stateless: Judgement,
-  options: AssessOptions,
-  turns?: Turns,
-): Assessment {
-  const masked = args && rules.secrets.mask(tool, args, stateless.kind === "deny");
+function conclude(engine: Engine, caller: Caller, decided: Decided, options: AssessOptions): Assessment {
+  const { rules, tool, args, masked, judgement: stateless, turns, lookups } = decided;
   const { rule, money } = stateless;
   const denial = stateless.kind === "deny" ? stateless.denial : laterDenial(stateless, caller, options);
   const judgement: Judgement = denial ? { kind: "deny", denial, rule, money } : stateless;
@@ -131,6 +167,8 @@ function conclude(
     tool,
     args,
     secrets: masked?.secrets ?? [],
+    masked,
+    lookups,
     judgement,
     record: recordOf(engine, rules, caller, judged),
   };

@@ -14,7 +14,6 @@ import { digestText } from "../json/digest.js";
 import type { Json } from "../json/value.js";
 import type { ConversationEntry, ConversationNote } from "../ledger/call.js";
 import type { Ledger } from "../ledger/contract.js";
-import type { SecretKey } from "../ledger/secret-key.js";
 import { type Caller, conversationKeyOf } from "./caller.js";
 import type { Rules } from "./rules.js";
 import { Unstored } from "./unstored.js";
@@ -77,7 +76,6 @@ export class Conversations {
 
   constructor(
     private readonly ledger: Ledger,
-    private readonly secretKey: () => SecretKey | undefined,
     /** False for a gate that only looks at someone else's ledger. */
     writes: boolean,
   ) {
@@ -109,15 +107,15 @@ export class Conversations {
     const key = messages.length > 0 && (caller.conversationId || onMessages.length > 0) && conversationKeyOf(caller);
     if (!key) return;
     const cached = this.#cached(key);
-    const { salt, mask, keyId } = this.#masking(key);
-    const entries = onMessages.flatMap((watch) =>
-      messages.flatMap((message) => {
+    const entries = onMessages.flatMap((watch) => {
+      const { salt, mask, keyId } = this.#masking(key);
+      return messages.flatMap((message) => {
         const name = [salt, watch.id, message].join("\n");
         return cached.ids.has(idOf(name))
           ? []
           : entryOf({ watch: watch.id, key: keyId, ...messageSighting(watch, message, mask) }, name);
-      }),
-    );
+      });
+    });
     const mark = entryOf({ shownBy: null, blocking: blockingIds(onMessages) });
     if (!cached.ids.has(mark.id)) entries.push(mark);
     this.remember(caller.tenant, key, entries);
@@ -208,9 +206,9 @@ export class Conversations {
       this.remember(tenant, key, [FORGOT]);
   }
 
-  /** Under a policy with secrets, a word's digest depends on a key that the ledger does not hold. */
+  /** A word's digest depends on a key that the database does not hold, wherever there is one. */
   #masking(key: string): { salt: string; mask: Mask; keyId: string | undefined } {
-    const secretKey = this.secretKey();
+    const secretKey = this.ledger.secretKeyIfAny();
     const salt = secretKey ? secretKey.digest(key) : key;
     return { salt, mask: conversationMask(secretKey ? salt : key.slice(0, 16)), keyId: secretKey?.id };
   }

@@ -1,9 +1,9 @@
 import type { Ledger } from "../ledger/contract.js";
-import type { SecretKey } from "../ledger/secret-key.js";
 import type { AnswerWatch } from "./answer-watch.js";
 import type { GateEvent, Lookup } from "./api.js";
 import type { Conversations } from "./conversations.js";
 import type { History } from "./evidence/history.js";
+import type { KnownSecrets } from "./known-secrets.js";
 import type { TurnQueues } from "./patience.js";
 import type { Rules } from "./rules.js";
 
@@ -12,11 +12,10 @@ export interface Engine {
   /** Replaced whole on a reload. Setting it throws if the policy has a secret and the ledger can have no key. */
   rules: Rules;
   ledger: Ledger;
-  /** The key for digests of anything that could be a secret. There is none until a policy has had a secret. */
-  secretKey(): SecretKey | undefined;
   lookups: ReadonlyMap<string, Lookup>;
   conversations: Conversations;
   history: History;
+  secrets: KnownSecrets;
   answers: AnswerWatch;
   /** Beside the policy's own. */
   protectedFiles: readonly string[];

@@ -1,6 +1,5 @@
 import { resolve } from "node:path";
 import { openLedger } from "../ledger/open.js";
-import type { SecretKey } from "../ledger/secret-key.js";
 import { UNTRACKED } from "./admit.js";
 import { AnswerWatch } from "./answer-watch.js";
 import type { Gate, GateEvent, GateOptions } from "./api.js";
@@ -8,11 +7,14 @@ import { callerOf } from "./caller.js";
 import { Conversations } from "./conversations.js";
 import type { Engine } from "./engine.js";
 import { History } from "./evidence/history.js";
+import { KnownSecrets } from "./known-secrets.js";
+import { bareLease } from "./lease-token.js";
 import { TurnQueues } from "./patience.js";
 import { Reloader } from "./reload.js";
 import { BoundRequest } from "./request.js";
 import { rulesOf } from "./rules.js";
-import { settle } from "./settle.js";
+import { settleRemote } from "./settle.js";
+import { revealed } from "./stored-result.js";
 import { signInFolder } from "./user-folder.js";
 
 const DEFAULT_TURN_WAIT_MS = 30_000;
@@ -35,20 +37,19 @@ export async function createGate(options: GateOptions): Promise<Gate> {
   if (ownsLedger) ledger.retain(rules.policy.retention);
   const emit = emitter(options.onEvent);
   let inForce = rules;
-  let secretKey: SecretKey | undefined;
   const engine: Engine = {
     get rules() {
       return inForce;
     },
     set rules(next) {
-      if (next.secrets.isInAnyTool) secretKey = ledger.secretKey();
+      if (next.secrets.isInAnyTool) ledger.secretKey();
       inForce = next;
     },
     ledger,
-    secretKey: () => secretKey,
     lookups,
-    conversations: new Conversations(ledger, () => secretKey, ownsLedger),
-    history: new History(ledger, () => secretKey),
+    conversations: new Conversations(ledger, ownsLedger),
+    history: new History(ledger),
+    secrets: new KnownSecrets(ledger, clock ?? Date.now),
     answers: new AnswerWatch(ledger.holdChanges, options.onEvent && emit, options.ledger !== ":memory:"),
     protectedFiles: [ledger.files, signInFolder() ?? [], options.protectedFiles ?? []]
       .flat()
@@ -62,6 +63,8 @@ export async function createGate(options: GateOptions): Promise<Gate> {
   };
   try {
     engine.rules = rules;
+    // A key that cannot be used is found out now, and not in a call.
+    if (ownsLedger) ledger.secretKeyIfAny();
     await engine.answers.start();
   } catch (error) {
     await ledger.close();
@@ -78,12 +81,10 @@ export async function createGate(options: GateOptions): Promise<Gate> {
     observeOnly,
     reload: (policy) => reloader.reload(policy),
     async settle(lease, outcome) {
-      if (!isTracked(lease.callId)) return;
-      const { hasSecrets, ...call } = await ledger.leased(lease);
-      await settle(engine, engine.rules, { ...call, lease, secrets: hasSecrets ? undefined : [] }, outcome);
+      if (isTracked(lease.callId)) await settleRemote(engine, lease, outcome);
     },
     async renew(lease) {
-      if (isTracked(lease.callId)) await ledger.renew(lease);
+      if (isTracked(lease.callId)) await ledger.renew(bareLease(lease));
     },
     ping: () => ledger.ping(),
     holds: {
@@ -105,6 +106,7 @@ export async function createGate(options: GateOptions): Promise<Gate> {
     freezes: ledger.freezes,
     grants: ledger.grants,
     log: ledger.log,
+    reveal: (record) => revealed(record, ledger),
     freshStarts: ledger.freshStarts,
     async close() {
       reloader.stop();

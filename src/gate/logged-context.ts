@@ -101,7 +101,7 @@ export function loggedContext(
     if (typed.length > 0) kept.user_message = typed;
     if (isLeftOut) kept.tools = (context.tools ?? []).slice(0, MAX_WHOLE_LIST);
     if (!read && Object.keys(kept).length === 0) return null;
-    return shortened(JSON.stringify(secrets.maskContext(kept, masked?.secrets ?? [])));
+    return shortened(JSON.stringify(secrets.maskContext(kept, masked)));
   } catch {
     // A context that cannot be read has denied the call already, if a rule reached it.
     return null;

@@ -1,5 +1,6 @@
-import { isDeepStrictEqual } from "node:util";
+import { MASK_NONE, type Masker, maskJson } from "../approval/masking.js";
 import { SECRET } from "../approval/secret.js";
+import type { Finding } from "../decision/decision.js";
 import { isSecretName } from "../json/secret-names.js";
 import { isRecord, type Json, type JsonObject, scalarsIn } from "../json/value.js";
 import type { Policy, ValueRule } from "../policy/model.js";
@@ -7,10 +8,6 @@ import { rulesWithin, withBranches } from "../policy/rule-types.js";
 
 /** What is stored in place of a secret. */
 export const MASK = SECRET;
-// A shorter secret is masked in its own argument only, or it would blot out ordinary text.
-const MIN_EMBEDDED_LENGTH = 3;
-// Past this, every text is masked whole, so that the time stays linear.
-const MAX_SOUGHT_SECRETS = 64;
 
 const PASSWORD_IN_URL = /(?<=:\/\/[^\s/:@]{0,200}:)[^\s/]{1,500}(?=@)/g;
 
@@ -27,13 +24,27 @@ function referencesOf({ in: allowed = [], notIn = [] }: ValueRule): string[] {
   return [...allowed, ...notIn].map(({ reference }) => reference.text);
 }
 
+/** Where a value stands, such as `["args", "cards", 0]` or `["facts", "pin"]`. */
+export type SecretPath = readonly (string | number)[];
+
+/** Takes a value out. `isMarked` says that it is known to be a secret. */
+type Hide = (value: Json, isMarked?: boolean) => Json;
+
 /** Arguments as they may be stored. */
 export interface Masked {
   args: Json;
   /** The values that were taken out. */
   secrets: string[];
-  /** One of them was in another argument too. */
-  spread?: boolean;
+  /** Those of them that the policy or the host calls secret. The rest are guesses. */
+  marked: string[];
+  /** The references to the context that the host calls secret. */
+  references?: string[];
+  /** Finds copies of these secrets and of the conversation's. Absent when there are none to find. */
+  copies?: Masker;
+  /** The arguments before such copies were masked in them, if any were. */
+  withCopies?: Json;
+  /** A copy is where no mask may be. */
+  denial?: Finding;
 }
 
 /** Finds a policy's secret arguments, in calls that it allows and in calls that it denies. */
@@ -66,56 +77,71 @@ export class SecretFinder {
     return this.#rules.has(tool);
   }
 
-  /** The host's values, by reference, as they may be stored with a call that has these secrets. */
-  maskContext(read: JsonObject, secrets: readonly string[]): Json {
-    if (!this.isInAnyTool && secrets.length === 0) return read;
+  /** The host's values, by reference, as they may be stored with a call. */
+  maskContext(read: JsonObject, { references = [], copies = MASK_NONE }: Partial<Masked> = {}): JsonObject {
+    const secret = [...this.#references, ...references];
+    if (secret.length === 0 && copies === MASK_NONE) return read;
     const isSecret = (text: string): boolean =>
-      [...this.#references].some((secret) => `${secret}.`.startsWith(`${text}.`) || text.startsWith(`${secret}.`));
-    return scrub(
-      mapValues(read, (value, text) => (isSecret(text) ? MASK : value)),
-      secrets,
-    );
+      secret.some((other) => `${other}.`.startsWith(`${text}.`) || text.startsWith(`${other}.`));
+    return mapValues(read, (value, text) => (isSecret(text) ? MASK : maskJson(value, copies)));
   }
 
-  /** `isDenied` also masks what looks like a password in the arguments that have no rule. */
-  mask(tool: string, args: JsonObject, isDenied = false): Masked {
+  /**
+   * Masks a call's secret arguments, but not their copies. `isDenied` also masks what looks like a password in the
+   * arguments that have no rule, and `paths` are what the host calls secret.
+   */
+  mask(tool: string, args: JsonObject, isDenied = false, paths?: readonly SecretPath[]): Masked {
     const secrets: string[] = [];
+    const marked: string[] = [];
     const rules = this.#rules.get(tool);
     const cases = this.policy.tools.get(tool)?.cases;
-    if (!rules && cases && !isDenied) return { args, secrets };
-    const hide = (value: Json): Json => {
-      for (const scalar of scalarsIn(value)) if (scalar !== MASK) secrets.push(String(scalar));
+    if (!rules && cases && !isDenied && !paths) return { args, secrets, marked };
+    const hide: Hide = (value, isMarked) => {
+      for (const scalar of scalarsIn(value)) {
+        if (scalar !== MASK) for (const list of isMarked ? [secrets, marked] : [secrets]) list.push(String(scalar));
+      }
       return value === null ? null : MASK;
     };
-    let masked: Json = args;
-    if (rules) masked = maskByRule(args, rules, hide, (open) => this.#maskByName(open, hide));
-    else if (!cases) masked = this.#maskByName(args, hide);
+    let masked = maskByPath(args, byFirstStep(paths ?? []).get("args"), hide);
+    if (rules) masked = maskByRule(masked, rules, hide, (open) => this.#maskByName(open, hide));
+    else if (!cases) masked = this.#maskByName(masked, hide);
     if (isDenied || !cases) masked = maskByGuess(masked, cases?.map((rule) => rule.args) ?? [], hide);
-    if (secrets.length === 0) return { args: masked, secrets };
-    const scrubbed = scrub(masked, secrets);
-    return { args: scrubbed, secrets, spread: !isDeepStrictEqual(scrubbed, masked) };
+    return { args: masked, secrets, marked, references: paths?.map((path) => path.join(".")) };
   }
 
   // A misspelled tool or an open argument has no rule, but may still carry the secret.
-  #maskByName(value: Json, hide: (value: Json) => Json): Json {
+  #maskByName(value: Json, hide: Hide): Json {
     if (Array.isArray(value)) return value.map((item) => this.#maskByName(item, hide));
     if (!isRecord(value)) return value;
     return mapValues(value, (item, key) =>
-      this.#names.has(key.toLowerCase()) ? hide(item) : this.#maskByName(item, hide),
+      this.#names.has(key.toLowerCase()) ? hide(item, true) : this.#maskByName(item, hide),
     );
   }
 }
 
+function byFirstStep(paths: readonly SecretPath[]): Map<string, SecretPath[]> {
+  const groups = new Map<string, SecretPath[]>();
+  for (const [step, ...rest] of paths) {
+    const group = groups.get(String(step)) ?? [];
+    group.push(rest);
+    groups.set(String(step), group);
+  }
+  return groups;
+}
+
+function maskByPath(value: Json, paths: readonly SecretPath[] | undefined, hide: Hide): Json {
+  if (!paths) return value;
+  if (paths.some(({ length }) => length === 0)) return hide(value, true);
+  const inner = byFirstStep(paths);
+  if (Array.isArray(value)) return value.map((item, at) => maskByPath(item, inner.get(String(at)), hide));
+  return isRecord(value) ? mapValues(value, (item, key) => maskByPath(item, inner.get(key), hide)) : value;
+}
+
 /** Whatever does not have the shape that its rule expects is hidden too, since the secret may be anywhere in it. */
-function maskByRule(
-  value: Json,
-  declared: ValueRule[],
-  hide: (value: Json) => Json,
-  search: (open: Json) => Json,
-): Json {
+function maskByRule(value: Json, declared: ValueRule[], hide: Hide, search: (open: Json) => Json): Json {
   if (!declared.some(isSecretive)) return value;
   const rules = declared.flatMap(withBranches);
-  if (rules.some(({ secret }) => secret)) return hide(value);
+  if (rules.some(({ secret }) => secret)) return hide(value, true);
   if (Array.isArray(value)) {
     const items = rules.flatMap((rule) => [rule.items ?? [], rule.contains ?? []].flat());
     return items.length > 0 ? value.map((item) => maskByRule(item, items, hide, search)) : hide(value);
@@ -133,7 +159,7 @@ function maskByRule(
 }
 
 /** Where no rule says what is secret, names do. A gate that observes runs such calls, with their real passwords. */
-function maskByGuess(value: Json, declared: ValueRule[], hide: (value: Json) => Json): Json {
+function maskByGuess(value: Json, declared: ValueRule[], hide: Hide): Json {
   const rules = declared.flatMap(withBranches);
   if (typeof value === "string")
     return rules.length === 0 && value.includes("://")
@@ -156,25 +182,4 @@ function maskByGuess(value: Json, declared: ValueRule[], hide: (value: Json) => 
       fields.length === 0 && typeof item !== "boolean" && (isSecretName(key) || (isSecretPair && key === "value"));
     return isSecret ? hide(item) : maskByGuess(item, fields, hide);
   });
-}
-
-/** Masks these secrets wherever else they appear, such as in a memo. */
-function scrub(value: Json, secrets: readonly string[]): Json {
-  const long = [...new Set(secrets)].filter((secret) => secret.length >= MIN_EMBEDDED_LENGTH);
-  if (long.length === 0) return value;
-  const whole = new Set(long);
-  const isTooMany = long.length > MAX_SOUGHT_SECRETS;
-  const spellings = long.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret)]);
-  const sought = isTooMany ? [] : [...new Set(spellings)].sort((a, b) => b.length - a.length);
-  const inText = (text: string): string =>
-    sought.reduce((parts, secret) => parts.flatMap((part) => part.split(secret)), [text]).join(MASK);
-  const visit = (item: Json): Json => {
-    if (Array.isArray(item)) return item.map(visit);
-    if (isRecord(item))
-      return Object.fromEntries(Object.entries(item).map(([key, inner]) => [inText(key), visit(inner)]));
-    if (typeof item === "number" && whole.has(String(item))) return MASK;
-    if (typeof item !== "string" || item === MASK) return item;
-    return isTooMany ? MASK : inText(item);
-  };
-  return visit(value);
 }

@@ -1,3 +1,4 @@
+import type { Masker } from "../approval/masking.js";
 import type { Watch } from "../decision/conversation.js";
 import { saysNothingNew } from "../decision/records.js";
 import { resultText } from "../json/result-text.js";
@@ -7,6 +8,7 @@ import type { Outcome } from "./api.js";
 import { UNTRUSTED } from "./conversations.js";
 import type { Engine } from "./engine.js";
 import { isNoEffect, isRateLimit, isStripeRateLimit } from "./failure.js";
+import { bareLease, withheldIn } from "./lease-token.js";
 import { caseOf } from "./naming.js";
 import type { Rules } from "./rules.js";
 import { storedResult } from "./stored-result.js";
@@ -20,6 +22,8 @@ export interface RunningCall extends Omit<LeasedCall, "hasSecrets"> {
   isLocal?: boolean;
   /** Absent when the call had secrets and this process never saw them, so that it cannot seal the result. */
   secrets: readonly string[] | undefined;
+  /** Finds copies of the conversation's secrets. */
+  copies?: Masker;
 }
 
 /** The model reads a failure too, so it vouches for nothing but still counts against a value, whatever its shape. */
@@ -66,6 +70,16 @@ function leftKeyUnused({ result, failure }: Outcome): boolean {
   return error === undefined || isRateLimit(error);
 }
 
+/** Settles a call that another process may have admitted. */
+export async function settleRemote(engine: Engine, given: Lease, outcome: Outcome): Promise<void> {
+  const lease = bareLease(given);
+  const { hasSecrets, ...call } = await engine.ledger.leased(lease);
+  const withheld = withheldIn(given, engine.ledger);
+  const secrets = withheld === undefined && !hasSecrets ? [] : withheld?.secrets;
+  const copies = withheld && secrets?.length === 0 ? (await engine.secrets.recall(call)).masker() : undefined;
+  await settle(engine, engine.rules, { ...call, args: withheld?.args ?? call.args, lease, secrets, copies }, outcome);
+}
+
 /** Records how a call ended and what its result showed the conversation. Rejects when the ledger does. */
 export async function settle(engine: Engine, rules: Rules, call: RunningCall, outcome: Outcome): Promise<void> {
   const { tool, tenant, principal, requestId, lease, secrets } = call;
@@ -92,7 +106,7 @@ export async function settle(engine: Engine, rules: Rules, call: RunningCall, ou
     await engine.ledger.settle({
       lease,
       outcome: status,
-      result: isKept ? storedResult(text, secrets, engine.ledger) : undefined,
+      result: isKept ? storedResult(text, secrets, engine.ledger, call.copies) : undefined,
       conversation,
       sources,
       keyIsUnused: status === "no_effect" && leftKeyUnused(outcome),

@@ -108,7 +108,7 @@ export interface GatedCall {
   readonly context: string | null;
   /** `args` has masks in it, so a hold of this call cannot be resumed from it. */
   readonly hasSecrets: boolean;
-  /** A secret's value is in another argument too, where its mask hides something from whoever reads `args`. */
+  /** A copy of a secret is in another argument, where its mask hides something from whoever reads `args`. */
   readonly secretIsSpread: boolean;
   /** Absent when no rule matched the call. Present on a denied call where it can be, so that a replay still wins. */
   readonly keys: CallKeys | undefined;

@@ -55,6 +55,8 @@ export interface Ledger extends Freezes {
   readonly namespace: Namespace;
   /** The key for secrets, which is made on first use. Throws a `LedgerError` when there can be none. */
   secretKey(): SecretKey;
+  /** The same, or undefined for a PostgreSQL ledger that was given none. */
+  secretKeyIfAny(): SecretKey | undefined;
   /** Without `patience`, a call is never deferred. */
   admit(call: GatedCall, evidence?: EvidenceSource, patience?: Patience): Promise<Admission | Deferred>;
   /** What `admit` would decide, with nothing written. */

@@ -16,7 +16,7 @@ import { linksOf } from "./operator/links.js";
 import { logOf } from "./operator/log.js";
 import { openMailbox } from "./operator/mailbox.js";
 import { readConversation } from "./rules/conversation.js";
-import { loadSecretKey, type SecretKey } from "./secret-key.js";
+import { canHaveKey, loadSecretKey, type SecretKey } from "./secret-key.js";
 import { sourcesOf } from "./sources.js";
 import { Batcher } from "./storage/batcher.js";
 import { notedRetention } from "./storage/retention.js";
@@ -84,6 +84,11 @@ export async function openLedger(target: string, options: LedgerOptions): Promis
   const links = linksOf(access, holds);
 
   let secretKey: SecretKey | undefined;
+  const hasKey = canHaveKey(store.keyPlace);
+  function loadKey(): SecretKey {
+    secretKey ??= loadSecretKey(store.keyPlace);
+    return secretKey;
+  }
   let retention: Retention;
   let pruning: NodeJS.Timeout | undefined;
   let closing: Promise<void> | undefined;
@@ -99,10 +104,8 @@ export async function openLedger(target: string, options: LedgerOptions): Promis
 
   return {
     namespace,
-    secretKey() {
-      secretKey ??= loadSecretKey(store.keyPlace);
-      return secretKey;
-    },
+    secretKey: loadKey,
+    secretKeyIfAny: () => (hasKey ? loadKey() : secretKey),
     admit: (call, evidence, patience) => path.admit(call, evidence, patience),
     preview: (call) => path.preview(call),
     turn: (id) => path.turn(id),

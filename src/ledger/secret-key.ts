@@ -43,6 +43,11 @@ function createKeyFile(file: string): void {
   }
 }
 
+/** False for a PostgreSQL ledger that was given none, since its processes share nothing but the database. */
+export function canHaveKey(place: KeyPlace): boolean {
+  return place !== "nowhere" || Boolean(process.env[VARIABLE]);
+}
+
 /** The ledger's secret key. One is made where that is possible; otherwise this throws, and says what to do. */
 export function loadSecretKey(place: KeyPlace): SecretKey {
   const given = process.env[VARIABLE];

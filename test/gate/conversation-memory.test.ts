@@ -125,22 +125,20 @@ test("a search that is built to be slow is cut short, and refuses", async () => 
   expect([await send(gate, [phrase]), await send(gate, Array(5000).fill(phrase))]).toEqual(["ran", DENIED]);
 });
 
-test("under a policy with a secret, a word's digest cannot be made from the ledger alone", async () => {
-  const login = { login: { effect: "read", args: { pin: { type: "text", secret: true } } } };
-  const stored = async (more) => {
+test("a word's digest cannot be made from the ledger alone", async () => {
+  const stored = async () => {
     const ledger = newLedger();
-    const gate = await gateFor(await policyWith({ in: "user_message" }, more), { ledger });
+    const gate = await gateFor(await policyWith({ in: "user_message" }), { ledger });
     gate.forRequest({ ...context, userMessage: "pin 4711" });
     await gate.close();
-    expect(await send(await gateFor(await policyWith({ in: "user_message" }, more), { ledger }), "4711")).toBe("ran");
+    expect(await send(await gateFor(await policyWith({ in: "user_message" }), { ledger }), "4711")).toBe("ran");
     const database = new Database(ledger);
     const entries = database.prepare("SELECT entry FROM scopegate_entries WHERE entry LIKE '%tokens%'").pluck().all();
     database.close();
     const [id, body] = JSON.parse(entries[0]);
     return [id, ...JSON.parse(body).packed.tokens.filter(Boolean)];
   };
-  expect(await stored({})).toEqual(await stored({}));
-  const [first, second] = [await stored(login), await stored(login)];
+  const [first, second] = [await stored(), await stored()];
   expect(first.filter((digest) => second.includes(digest))).toEqual([]);
 });
 

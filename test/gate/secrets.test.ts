@@ -69,9 +69,7 @@ test("a hold with a secret is approved for that secret, and used by repeating th
 
 test("a model cannot hide an argument from the approver by also sending it as a secret", async () => {
   const request = (await gateFor(POLICY)).forRequest({ principal: { id: "u" }, requestId: "r" });
-  expect(await attempt(request, "set_password", { user: "administrator", password: "admin" })).toBe(
-    "deny invalid_value",
-  );
+  expect(await attempt(request, "set_password", { user: "the admin", password: "admin" })).toBe("deny invalid_value");
 });
 
 test("a secret is masked where another argument repeats it as a number", async () => {

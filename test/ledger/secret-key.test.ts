@@ -70,10 +70,10 @@ onBothStores((store) => {
 });
 
 describe("on SQLite", () => {
-  test("a private key file is made for a policy with a secret, and later gates use it", async () => {
+  test("a private key file is made under any policy, and later gates use it", async () => {
     useKey(undefined);
     const { gate, target, run } = await openDesk(sqliteStore, { policy: PLAIN });
-    expect(readdirSync(dirname(target))).not.toContain("ledger.db.key");
+    expect(readdirSync(dirname(target))).toContain("ledger.db.key");
     await gate.reload(await loadPolicy(POLICY));
     await run("r", "unlock", { door: "a", pin: "1234" }, { result: "open" });
     expect(statSync(`${target}.key`).mode & 0o777).toBe(0o600);
@@ -109,5 +109,20 @@ describe("on PostgreSQL", () => {
     const { gate, code } = await openDesk(store, { policy: PLAIN });
     await expect(gate.reload(await loadPolicy(POLICY))).rejects.toThrow("SCOPEGATE_SECRET_KEY");
     expect(await code("r", "wave", {})).toBe("allowed");
+    expect(await code("r", "wave", {}, { secretPaths: [] })).toBe("allowed");
+  });
+
+  test("with no key, a secret that the host marks is denied and conversations bring a warning", async () => {
+    useKey(undefined);
+    const policy = { version: 1, tools: { wave: { effect: "read", args: { pin: { type: "text" } } } } };
+    const { gate, code, sql } = await openDesk(store, { policy });
+    expect(await code("r", "wave", { pin: "hush77" }, { secretPaths: [["args", "pin"]] })).toBe("internal_error");
+    expect(JSON.stringify(await sql("SELECT * FROM scopegate_log"))).not.toContain("hush");
+    expect(await sql("SELECT * FROM scopegate_sources")).toEqual([]);
+
+    const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
+    onTestFinished(() => warn.mockRestore());
+    for (const userMessage of ["a", "b"]) gate.forRequest({ principal: { id: "u" }, conversationId: "c", userMessage });
+    expect(warn.mock.calls).toEqual([[expect.stringContaining("SCOPEGATE_SECRET_KEY")]]);
   });
 });

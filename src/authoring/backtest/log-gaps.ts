@@ -2,6 +2,8 @@
 import type { Decision } from "../../decision/decision.js";
 import { flattened, follow } from "../../decision/resolve.js";
 import { MASK } from "../../gate/secrets.js";
+import { UNMASKED } from "../../gate/stored-result.js";
+import { own } from "../../json/value.js";
 import { rulesAt } from "../../policy/arguments.js";
 import type { Policy, Reference, ValueRule } from "../../policy/model.js";
 import { rulesWithin } from "../../policy/rule-types.js";
@@ -18,6 +20,8 @@ function rootsReadBy(rule: ValueRule): Reference["root"][] {
 export function whoDecides(policy: Policy, record: LoggedRecord, replayed: Decision): "replay" | "record" | "nobody" {
   const recorded = record.decision as Decision;
   if (replayed.outcome === recorded.outcome) return "replay";
+  // Copies of secrets were masked in its arguments, so the replay judged another call.
+  if (own(record.context, UNMASKED)) return record.policyDigest === policy.digest ? "record" : "nobody";
   const cases = policy.tools.get(record.tool)?.cases ?? [];
   // The repeat window was the way in's, and not the policy's.
   if (recorded.code === "recent_repeat" && replayed.outcome === "allow") {

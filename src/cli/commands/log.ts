@@ -1,6 +1,7 @@
 import { pipeline } from "node:stream/promises";
 import { type Command, Option } from "commander";
 import { CODE_STAGES, STAGES } from "../../decision/decision.js";
+import { revealed } from "../../gate/stored-result.js";
 import { showHidden } from "../../json/visible.js";
 import { type Log, type LogFilter, type LogRecord, RECORD_KINDS, type Verification } from "../../ledger/contract.js";
 import { csvLines, exported } from "../../ledger/export.js";
@@ -82,16 +83,25 @@ async function prune(flags: PruneFlags): Promise<void> {
 /** `scopegate log show|verify|head|export|prune|schema` */
 export function define(command: Command): void {
   const show = command.command("show").description("show records, newest first");
-  addFilters(addListOptions(show)).action((flags: FilterFlags) =>
-    withLedger(flags, async ({ log }) => {
-      printList(flags, (await log.search({ ...flags, limit: flags.limit + 1 })).records, "No record matches.", {
-        time: ({ at }) => timeText(at),
-        principal: whoText,
-        tool: ({ tool }) => cell(tool),
-        event: eventText,
-        money: ({ money }) => moneyText(money),
-        "arguments or result": ({ args, result }) => cell(args ?? result),
-      });
+  show.option("--reveal", "put back what was masked as a copy of a secret, with the ledger's key");
+  addFilters(addListOptions(show)).action((flags: FilterFlags & { reveal?: boolean }) =>
+    withLedger(flags, async (ledger) => {
+      // Throws where there is no key, so that a mask is never taken for all that there is.
+      if (flags.reveal) ledger.secretKey();
+      const { records } = await ledger.log.search({ ...flags, limit: flags.limit + 1 });
+      printList(
+        flags,
+        flags.reveal ? records.map((record) => revealed(record, ledger)) : records,
+        "No record matches.",
+        {
+          time: ({ at }) => timeText(at),
+          principal: whoText,
+          tool: ({ tool }) => cell(tool),
+          event: eventText,
+          money: ({ money }) => moneyText(money),
+          "arguments or result": ({ args, result }) => cell(args ?? result),
+        },
+      );
     }),
   );
 

@@ -1,5 +1,5 @@
 import type { HeldRule } from "../../approval/evidence.js";
-import { cutShort } from "../../approval/masking.js";
+import { cutShort, type Masker, maskerOf, maskJson } from "../../approval/masking.js";
 import { findOrigins, type Sought } from "../../approval/origins/find.js";
 import type { Finding } from "../../decision/decision.js";
 import { follow } from "../../decision/resolve.js";
@@ -11,6 +11,7 @@ import { type Amount, formatAmount } from "../../money/amount.js";
 import type { Assessment } from "../assess.js";
 import type { Caller } from "../caller.js";
 import type { Engine } from "../engine.js";
+import { isTelling } from "../secret-copies.js";
 import { resembled } from "./allowed-values.js";
 import { identifyingValues, itemOf, leavesOf, type Placed } from "./held-values.js";
 import type { Recalled } from "./history.js";
@@ -42,9 +43,10 @@ function describe(
   caller: Caller,
   assessment: Assessment,
   reasons: readonly Finding[],
-  { sources, isWhole, mask }: Recalled,
+  { sources, isWhole }: Recalled,
+  mask: Masker,
 ): CallEvidence {
-  const { args = {}, secrets, lookups, record, rules } = assessment;
+  const { args = {}, secrets, masked, lookups, record, rules } = assessment;
   const { rule: toolRule, money, policy } = record;
   const known = { context: caller.context, lookups };
   const shown = (text: string, length: number): string =>
@@ -107,10 +109,15 @@ function describe(
     origins: findOrigins(sought, sources, isWhole, mask),
     lookups: (toolRule?.lookups ?? []).map(({ name, key }) => {
       // What a secret is compared with is as secret as it is, and so is a field with a secret argument's name.
-      const read = rules.secrets.maskContext({ [`lookups.${name}`]: plain(lookups?.get(name)) }, secrets) as JsonObject;
-      const [found] = Object.values(rules.secrets.mask("", read).args as JsonObject);
+      const read = rules.secrets.maskContext({ [`lookups.${name}`]: plain(lookups?.get(name)) }, masked);
+      const named = rules.secrets.mask("", read);
+      const [found = null] = Object.values(named.args as JsonObject);
       const asked = "path" in key && key.root in roots ? follow(roots[key.root as keyof typeof roots], key.path) : null;
-      return { name, key: shownJson(plain(asked)), value: shownJson(found) };
+      return {
+        name,
+        key: shownJson(plain(asked)),
+        value: shownJson(maskJson(found, maskerOf(named.secrets.filter(isTelling)))),
+      };
     }),
   };
 }
@@ -123,7 +130,8 @@ export async function gatherEvidence(
   reasons: readonly Finding[],
 ): Promise<CallEvidence> {
   try {
-    return describe(caller, assessment, reasons, await engine.history.recall(caller, assessment.secrets));
+    const [recalled, carried] = await Promise.all([engine.history.recall(caller), engine.secrets.recall(caller)]);
+    return describe(caller, assessment, reasons, recalled, carried.evidenceMasker(assessment.secrets));
   } catch (error) {
     engine.emit({ type: "error", error, tool: assessment.record.subject.tool });
     const rules = reasons.map((reason): HeldRule => {

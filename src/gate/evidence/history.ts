@@ -1,9 +1,7 @@
 import { LRUCache } from "lru-cache";
-import { type KnownSecret, knownSecret, MASK_ALL, MAX_SECRETS, type Masker, maskerOf } from "../../approval/masking.js";
 import { digestSource, type Source } from "../../approval/origins/find.js";
 import { readableJson } from "../../approval/origins/words.js";
 import type { Ledger } from "../../ledger/contract.js";
-import type { SecretKey } from "../../ledger/secret-key.js";
 import type { StoredSource } from "../../ledger/sources.js";
 import { keyOf, label } from "../../ledger/storage/text.js";
 import type { Caller } from "../caller.js";
@@ -14,13 +12,17 @@ const MAX_CONVERSATION_SIZE = 8 * MAX_TEXT;
 const CACHE_SIZE = 32 * MAX_TEXT;
 const ENTRY_OVERHEAD = 512;
 const MAX_RETRIED = 100;
+const NO_KEY =
+  "ScopeGate stores digests of conversations, and a copy of this database lets anyone guess short values in them. " +
+  "Give every process on the ledger the same SCOPEGATE_SECRET_KEY, made with `openssl rand -hex 32`.";
 /** An entry's name starts with its kind. */
-const KINDS = { message: "m", result: "r", secret: "s" } as const;
+const KINDS = { message: "m", result: "r" } as const;
 
-type Whose = Pick<Caller, "tenant" | "principal" | "requestId" | "conversationId">;
+/** Whose conversation it is. */
+export type Whose = Pick<Caller, "tenant" | "principal" | "requestId" | "conversationId">;
 
 /** One thing that a conversation has met. With `isPartial`, the model has read more than this. */
-type Entry = (Source & { isPartial?: boolean }) | { secret: KnownSecret };
+type Entry = Source & { isPartial?: boolean };
 
 /** What this process has seen of one conversation. */
 interface Kept {
@@ -48,16 +50,15 @@ export interface ReadResult {
 export interface Recalled {
   sources: Source[];
   isWhole: boolean;
-  mask: Masker;
 }
 
 function sizeOf(entry: Entry | undefined): number {
-  const read = entry && "read" in entry ? entry.read : undefined;
+  const read = entry?.read;
   return entry ? ENTRY_OVERHEAD + (read ? read.text.length + read.args.length : 0) : 0;
 }
 
 /** With no conversation id, the request stands in for it, in this process only. */
-function nameOf({ tenant, principal, conversationId, requestId }: Whose): string {
+export function historyName({ tenant, principal, conversationId, requestId }: Whose): string {
   const id = conversationId === undefined ? `r${label(requestId ?? "")}` : `c${label(conversationId)}`;
   return `${label(tenant)}\0${label(principal)}\0${id}`;
 }
@@ -65,31 +66,18 @@ function nameOf({ tenant, principal, conversationId, requestId }: Whose): string
 /** What conversations have read: the text in bounded memory, and digests of it in the ledger. */
 export class History {
   readonly #kept = new LRUCache<string, Kept>({ maxSize: CACHE_SIZE });
+  #hasWarned = false;
 
-  constructor(
-    private readonly ledger: Ledger,
-    private readonly secretKey: () => SecretKey | undefined,
-  ) {}
+  constructor(private readonly ledger: Ledger) {}
 
   /** Takes in the user's messages. */
   hear(caller: Caller): void {
     const userMessage = caller.conversationId !== undefined && caller.context.userMessage;
     if (!userMessage) return;
-    const known = this.#kept.get(nameOf(caller))?.entries;
+    const known = this.#kept.get(historyName(caller))?.entries;
     const entries = [userMessage].flat().flatMap((text): [string, Entry][] => {
       const name = KINDS.message + this.#digest(text);
       return known?.has(name) ? [] : [[name, messageSource(text)]];
-    });
-    this.#store(caller, entries);
-  }
-
-  /** Takes in a call's secrets, so that later evidence can mask them. */
-  learnSecrets(caller: Caller, secrets: readonly string[]): void {
-    const known = this.#kept.get(nameOf(caller))?.entries;
-    const entries = secrets.slice(0, MAX_SECRETS + 1).flatMap((text): [string, Entry][] => {
-      const secret = knownSecret(text, (plain) => this.#digest(plain));
-      const name = KINDS.secret + this.#digest(nameOf(caller) + text);
-      return known?.has(name) ? [] : [[name, { secret }]];
     });
     this.#store(caller, entries);
   }
@@ -109,47 +97,37 @@ export class History {
 
   /** They go with the conversation's next write. */
   failedToStore(whose: Whose, sources: readonly StoredSource[]): void {
-    this.#kept.get(nameOf(whose))?.unstored.push(...sources.slice(-MAX_RETRIED));
+    this.#kept.get(historyName(whose))?.unstored.push(...sources.slice(-MAX_RETRIED));
   }
 
-  /** The conversation as any process has seen it. `secrets` are those of the call in hand. */
-  async recall(caller: Caller, secrets: readonly string[]): Promise<Recalled> {
+  /** The conversation as any process has seen it. */
+  async recall(caller: Caller): Promise<Recalled> {
     const entries = new Map<string, Entry>();
     let isWhole = caller.conversationId !== undefined;
-    let knowsSecrets = true;
-    const prefix = keyOf(nameOf(caller));
+    const prefix = keyOf(historyName(caller));
     for (const kind of caller.conversationId === undefined ? [] : Object.values(KINDS)) {
       const page = await this.ledger.sources.read(prefix + kind);
-      let hasAll = page.isWhole;
+      isWhole &&= page.isWhole;
       for (const { id, body } of page.sources) {
         const entry = replayedResult(body ?? undefined, [id], this.ledger) as Entry | undefined;
         if (entry) entries.set(id.slice(prefix.length), entry);
-        // Retention forgets a secret along with all that could show it.
-        else if (kind !== KINDS.secret || body !== null) hasAll = false;
+        else isWhole = false;
       }
-      if (kind === KINDS.secret) knowsSecrets = hasAll;
-      else isWhole &&= hasAll;
     }
-    for (const [name, entry] of this.#kept.get(nameOf(caller))?.entries ?? []) {
+    for (const [name, entry] of this.#kept.get(historyName(caller))?.entries ?? []) {
       // The digests stay, since they rule out most sources without a look at their text.
       entries.set(name, { ...entries.get(name), ...entry });
     }
     for (const [at, text] of [caller.context.userMessage ?? []].flat().entries())
       entries.set(`now ${at}`, messageSource(text));
 
-    const all = [...entries.values()];
-    const sources = all.filter((entry) => "tool" in entry);
-    const known = all.flatMap((entry) => ("secret" in entry ? entry.secret : []));
-    return {
-      sources,
-      isWhole: isWhole && !sources.some(({ isPartial }) => isPartial),
-      mask: knowsSecrets ? maskerOf(secrets, known, (plain) => this.#digest(plain)) : MASK_ALL,
-    };
+    const sources = [...entries.values()];
+    return { sources, isWhole: isWhole && !sources.some(({ isPartial }) => isPartial) };
   }
 
-  /** Keyed when the policy has a secret, since a message may be nothing but a PIN. */
+  /** Keyed, since a message may be nothing but a PIN. */
   #digest(text: string): string {
-    return this.secretKey()?.digest(text).slice(0, 32) ?? keyOf(text);
+    return this.ledger.secretKeyIfAny()?.digest(text).slice(0, 32) ?? keyOf(text);
   }
 
   /** Nothing waits for this write. A call that follows at once shares its transaction. */
@@ -160,7 +138,7 @@ export class History {
   }
 
   #keep(whose: Whose, entries: [string, Entry][]): Kept {
-    const name = nameOf(whose);
+    const name = historyName(whose);
     const kept: Kept = { ...(this.#kept.get(name) ?? { entries: new Map<string, Entry>(), unstored: [], size: 0 }) };
     for (const [entryName, entry] of entries) {
       kept.size += sizeOf(entry) - sizeOf(kept.entries.get(entryName));
@@ -171,7 +149,6 @@ export class History {
     }
     for (const [entryName, entry] of kept.size > MAX_CONVERSATION_SIZE ? kept.entries : []) {
       if (kept.size <= MAX_CONVERSATION_SIZE) break;
-      if ("secret" in entry && whose.conversationId === undefined) continue;
       kept.entries.delete(entryName);
       kept.size -= sizeOf(entry);
     }
@@ -180,12 +157,18 @@ export class History {
     return kept;
   }
 
-  /** Under a policy with a secret it is encrypted, so that its digests confirm no guess. */
+  /** It is encrypted, so that its digests confirm no guess. */
   #stored(id: string, entry: Entry): StoredSource {
-    const read = "read" in entry ? entry.read : undefined;
-    const digested =
-      read && "tool" in entry ? { ...entry, read: undefined, words: digestSource({ ...entry, read }) } : entry;
-    return { id, body: storedResult(JSON.stringify(digested), this.secretKey() ? [id] : [], this.ledger) ?? null };
+    const { read } = entry;
+    const digested = read ? { ...entry, read: undefined, words: digestSource({ ...entry, read }) } : entry;
+    const hasKey = this.ledger.secretKeyIfAny() !== undefined;
+    if (!hasKey) this.#warnOfNoKey();
+    return { id, body: storedResult(JSON.stringify(digested), hasKey ? [id] : [], this.ledger) ?? null };
+  }
+
+  #warnOfNoKey(): void {
+    if (!this.#hasWarned) process.emitWarning(NO_KEY);
+    this.#hasWarned = true;
   }
 }
 

@@ -1,4 +1,5 @@
 // How a call compares with an earlier one. An edit of the policy renames effects, so keys may not tell.
+import { SECRET } from "../../approval/secret.js";
 import type { JsonObject } from "../../json/value.js";
 import type { GatedCall } from "../call.js";
 import type { CallKeys } from "../keys.js";
@@ -43,6 +44,6 @@ export function sharesItem(set: WorkingSet, call: GatedCall, keys: CallKeys, ear
   if (earlier.naming === keys.naming) return earlier.marks.items?.some((item) => items.has(item)) ?? false;
   const args = argumentsOf(set, earlier);
   // Masks and erasure leave nothing to compare.
-  if (!args || call.hasSecrets) return earlier.minor !== null;
+  if (!args || call.hasSecrets || JSON.stringify(args).includes(SECRET)) return earlier.minor !== null;
   return keys.itemsOf(args).some((item) => items.has(item));
 }

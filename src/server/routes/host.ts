@@ -36,6 +36,10 @@ const repeatWindowMs = z
   .optional()
   .describe("For a host with no request ids: a `once` effect that is repeated within this time is held.");
 const toolCallId = z.string().optional().describe("The framework's id of a call that pauses if it is held.");
+const secretPaths = z
+  .array(z.array(z.union([z.string(), z.int()])))
+  .optional()
+  .describe('Values that are secret whatever the policy says, such as `["args", "pin"]` or `["facts", "pin"]`.');
 // Strict, since `arguments` for `args`, or `tools` outside the context, would otherwise go unchecked.
 const CallBody = z
   .strictObject({
@@ -46,6 +50,7 @@ const CallBody = z
     keyless,
     repeatWindowMs,
     toolCallId,
+    secretPaths,
   })
   .meta({ id: "ToolCall", required: ["tool", "args", "context"] });
 const resultIsPartial = z.boolean().optional().describe("The model read more than JSON can show, such as a stream.");
@@ -54,7 +59,7 @@ const failure = z
   .optional()
   .describe("An error's status, code and message, for no_effect_on. The default is the result.");
 const final = z.boolean().optional().describe("The outcome stands, whatever no_effect_on says.");
-const LeaseBody = z.object({ callId: z.string().max(200), token: z.string().max(200) });
+const LeaseBody = z.object({ callId: z.string().max(200), token: z.string() });
 
 /** The answer to a request to run a call. */
 export const TicketSchema = z.discriminatedUnion("status", [
@@ -71,12 +76,19 @@ export const TicketSchema = z.discriminatedUnion("status", [
   z.object({ status: z.literal("refused"), decision: DecisionSchema }),
 ]);
 
-function optionsOf({ denial, keyless, repeatWindowMs, toolCallId }: z.infer<typeof CallBody>): AdmitOptions {
+function optionsOf({
+  denial,
+  keyless,
+  repeatWindowMs,
+  toolCallId,
+  secretPaths,
+}: z.infer<typeof CallBody>): AdmitOptions {
   return {
     remote: true,
     keyless,
     repeatWindowMs,
     toolCallId,
+    secretPaths,
     denial: denial && refusal("deny", denial.code, denial.message, denial.path),
   };
 }

@@ -1,0 +1,232 @@
+import { expect, test } from "vitest";
+import { knownSecrets, maskerOf } from "../../src/approval/masking.js";
+import { attempt } from "../support/policy.js";
+import { HOUR, onBothStores, openDesk, SAM } from "./stores.js";
+
+const TEXT = { type: "text", optional: true };
+const POLICY = {
+  version: 1,
+  sets: { payees: ["acct_listed"] },
+  tools: {
+    login: { effect: "once", identity: "all", args: { password: { ...TEXT, secret: true }, note: TEXT } },
+    note: { effect: "once", identity: "all", args: { text: TEXT } },
+    ask: { effect: "once", identity: "all", hold: "always", args: { text: TEXT } },
+    search: { effect: "read", returns: "trusted", args: { text: TEXT } },
+    pick: { effect: "read", args: { id: { in: "results.search.id" } } },
+    pay: {
+      effect: "once",
+      args: {
+        to: { pattern: "[\\w ./?=-]+" },
+        listed: { in: "sets.payees", optional: true },
+        count: { type: "integer", optional: true },
+        pin: { ...TEXT, secret: true },
+        confirm_pin: { pattern: "\\d+", optional: true },
+      },
+    },
+    open: {
+      effect: "read",
+      args: { url: { hosts: ["a.example"], otherwise: "hold", remember: { by: "value", for: "1d" } } },
+    },
+  },
+};
+const TABLES = ["live", "claims", "holds", "log", "meta", "sources", "entries", "grants", "notices"];
+
+onBothStores((store) => {
+  /** Two processes' gates on one ledger, in one conversation unless the context says otherwise. */
+  async function twoGates(policy = POLICY) {
+    const first = await openDesk(store, { policy });
+    const second = await openDesk(store, { policy, target: first.target, time: first.time });
+    const requestOf =
+      ({ gate }) =>
+      (more = {}) =>
+        gate.forRequest({ principal: { id: "ann" }, requestId: "r", conversationId: "c", ...more });
+    return {
+      ...second,
+      here: requestOf(first),
+      there: requestOf(second),
+      stored: async () =>
+        JSON.stringify(await Promise.all(TABLES.map((name) => first.sql(`SELECT * FROM scopegate_${name}`)))),
+      records: async (filter) => (await second.gate.log.search(filter)).records,
+    };
+  }
+
+  test("a copy in a later call or result is stored nowhere, in any case or grouping, and still replays", async () => {
+    const { here, there, stored, records, gate } = await twoGates();
+    await attempt(here(), "login", { password: "hush&Tell9", note: "HUSH&TELL9" });
+    const args = { text: "It is Hush&tell 9, or ?p=hush%26tell9" };
+    const result = { sent: args.text, id: 7 };
+    expect(await there().guard("note", (given) => ({ sent: given.text, id: 7 }))(args)).toEqual(result);
+    expect(await here().guard("note", () => "again")(args)).toEqual(result);
+    expect(await attempt(there(), "ask", args)).toBe("deny invalid_value");
+    expect(await attempt(there(), "open", { url: "https://b.example/hush%26Tell9" })).toBe("deny invalid_value");
+    expect(await attempt(there(), "unlisted", { "hush&Tell9": ["hush&Tell9"] })).toBe("deny tool_not_in_scope");
+    expect(await stored()).not.toMatch(/hush/i);
+
+    const [settled, decided] = (await records({ tool: "note" })).filter(
+      ({ decision }) => decision?.code !== "replayed",
+    );
+    expect(JSON.parse(decided.args)).toEqual({ text: "It is [secret], or ?p=[secret]" });
+    expect(JSON.parse(settled.result).masked).toEqual({ sent: "It is [secret], or ?p=[secret]", id: 7 });
+    expect([gate.reveal(decided).args, gate.reveal(settled).result].map((text) => JSON.parse(text))).toEqual([
+      args,
+      result,
+    ]);
+    const [login] = await records({ tool: "login", kind: "decision" });
+    expect(JSON.parse(gate.reveal(login).args)).toEqual({ password: "[secret]", note: "HUSH&TELL9" });
+    expect(await gate.log.verify()).toMatchObject({ intact: true });
+  });
+
+  test("the digests of a call with a copy confirm no guess", async () => {
+    const effectKey = async (password) => {
+      const { here, sql } = await twoGates();
+      await attempt(here(), "login", { password });
+      await attempt(here(), "note", { text: "pin 4821" });
+      return sql("SELECT effect_key, marks, idempotency_key FROM scopegate_claims WHERE tool = 'note'");
+    };
+    const [[plain], [keyed]] = [await effectKey("other"), await effectKey("4821")];
+    for (const column of Object.keys(plain)) expect(keyed[column]).not.toBe(plain[column]);
+  });
+
+  test("a call that is made before and after its text becomes a secret runs once", async () => {
+    const { here, there } = await twoGates();
+    expect(await attempt(here(), "note", { text: "hushLater" })).toBe("ran");
+    await attempt(here(), "login", { password: "hushLater" });
+    expect(await attempt(there(), "note", { text: "hushLater" })).toBe("replayed");
+  });
+
+  test("with no conversation id, a principal's secrets are sought for an hour", async () => {
+    const { here, there, stored, time } = await twoGates();
+    await attempt(here({ conversationId: undefined }), "login", { password: "hushHour" });
+    time.now += HOUR;
+    await attempt(there({ conversationId: undefined, requestId: "r2" }), "note", { text: "hushHour" });
+    expect(await stored()).not.toContain("hush");
+  });
+
+  test("calls that run side by side know of each other's secrets, and a preview teaches none", async () => {
+    const { here, stored } = await twoGates();
+    await here().preview({ tool: "login", args: { password: "acct_seen" } });
+    const calls = [
+      ["note", { text: "hushBoth" }],
+      ["login", { password: "hushBoth" }],
+      ["pay", { to: "acct_seen" }],
+    ];
+    expect(await Promise.all(calls.map(([tool, args]) => attempt(here(), tool, args)))).toEqual(["ran", "ran", "ran"]);
+    expect(await stored()).not.toContain("hush");
+  });
+
+  test("evidence loses a secret that the user typed before any call carried it", async () => {
+    const { here, there, stored, gate } = await twoGates();
+    const userMessage = "Ask Bo, then log in with hushTyped.";
+    const { holdId } = (await here({ userMessage }).admit({ tool: "ask", args: { text: "Bo" } })).decision;
+    await attempt(there(), "login", { password: "hushTyped" });
+    expect((await gate.holds.approve(holdId, SAM)).evidence.userMessages).toEqual([
+      "Ask Bo, then log in with [secret].",
+    ]);
+    expect(await stored()).not.toContain("hush");
+  });
+
+  test.each([
+    ["the payee", { to: "acct_thief", pin: "acct_thief" }],
+    ["part of the payee", { to: "acct_thief", pin: "t_thief" }],
+    ["a word of the payee", { to: "evil.example", pin: "evil" }],
+    ["an earlier secret", { to: "x?pin=4821" }],
+  ])("a call is denied where a mask would hide %s", async (_, args) => {
+    const { here } = await twoGates();
+    await attempt(here(), "login", { password: "4821" });
+    const { decision } = await here().admit({ tool: "pay", args });
+    expect(decision).toMatchObject({ outcome: "deny", code: "invalid_value", path: "args.to" });
+  });
+
+  test.each([
+    ["a CVC in an address", { to: "123 Main St", pin: "123" }],
+    ["a card's year in a date", { to: "2027-01-04", pin: "2027" }],
+    ["a PIN inside a longer number", { to: "INV-482100", pin: "4821" }],
+    ["a count that equals the PIN", { to: "a", count: 4821, pin: "4821" }],
+    ["a listed payee", { to: "a", listed: "acct_listed", pin: "acct_listed" }],
+    ["the name of an argument", { to: "a", listed: "acct_listed", pin: "listed" }],
+  ])("%s is no copy: the call runs, and the log shows it", async (_, args) => {
+    const { here, records } = await twoGates();
+    expect(await attempt(here(), "pay", args)).toBe("ran");
+    expect(JSON.parse((await records({ kind: "decision" }))[0].args)).toEqual({ ...args, pin: "[secret]" });
+  });
+
+  test("an argument that is named as a secret may repeat one, and a mistake is not taken for a secret", async () => {
+    const { here, records } = await twoGates();
+    expect(await attempt(here(), "login", { password: "x", payee: "acct_shop" })).toBe("deny unknown_argument");
+    expect(await attempt(here(), "pay", { to: "acct_shop", pin: "4821", confirm_pin: "4821" })).toBe("ran");
+    expect((await records({ kind: "decision" }))[0].args).toBe(
+      '{"to":"acct_shop","pin":"[secret]","confirm_pin":"[secret]"}',
+    );
+  });
+
+  test("a remote call that another process settles keeps its result, and no secret", async () => {
+    const { here, gate, stored } = await twoGates();
+    for (const [tool, args] of [
+      ["login", { password: "hushRemote" }],
+      ["note", { text: "plain" }],
+    ]) {
+      const { lease } = await here().admit({ tool, args }, { remote: true });
+      expect(lease.token).not.toContain("hush");
+      await gate.renew(lease);
+      await gate.settle(lease, { status: "done", result: { now: "hushRemote" } });
+      expect(await here().admit({ tool, args })).toMatchObject({ status: "replayed", result: { now: "hushRemote" } });
+    }
+    expect(await stored()).not.toContain("hush");
+  });
+
+  test.each([false, true])("a mask does not let an echo pass for a tool's own word (remote: %s)", async (remote) => {
+    const { here, gate } = await twoGates();
+    await attempt(here(), "login", { password: "evil" });
+    const ticket = await here().admit({ tool: "search", args: { text: "evil.example" } }, { remote });
+    const outcome = { status: "done", result: { id: ["evil.example", "good.example"] } };
+    await (remote ? gate.settle(ticket.lease, outcome) : ticket.settle(outcome));
+    expect(await attempt(here(), "pick", { id: "good.example" })).toBe("ran");
+    expect(await attempt(here(), "pick", { id: "evil.example" })).toBe("deny value_not_allowed");
+  });
+
+  test("a host can mark a secret that the policy does not", async () => {
+    const { note } = POLICY.tools;
+    const unlock = { effect: "once", args: { pins: { items: { in: "facts.pin" } } } };
+    const { here, stored } = await twoGates({ version: 1, tools: { note, unlock } });
+    const secretPaths = [
+      ["args", "pins", 0],
+      ["facts", "pin"],
+    ];
+    const unlockWith = (pin) =>
+      here({ facts: { pin: "hushRight" } }).admit({ tool: "unlock", args: { pins: [pin] } }, { secretPaths });
+    expect([(await unlockWith("hushWrong")).status, (await unlockWith("hushRight")).status]).toEqual([
+      "refused",
+      "admitted",
+    ]);
+    expect(await attempt(here(), "note", { text: "hushRight" })).toBe("ran");
+    expect(await stored()).not.toContain("hush");
+  });
+
+  test("under a policy with no secret, what a conversation has read is stored sealed", async () => {
+    const { search, pick } = POLICY.tools;
+    const { here, there, sql } = await twoGates({ version: 1, tools: { search, pick } });
+    await attempt(here({ userMessage: "hello" }), "search", {}, { id: "4821" });
+    expect(await attempt(there(), "pick", { id: "4821" })).toBe("ran");
+    const bodies = (await sql("SELECT body FROM scopegate_sources")).map(({ body }) => Object.keys(JSON.parse(body)));
+    expect(new Set(bodies.flat())).toEqual(new Set(["scopegate:sealed:2"]));
+    expect(JSON.stringify(await sql("SELECT entry FROM scopegate_entries WHERE entry LIKE '%watch%'"))).toContain(
+      "key",
+    );
+  });
+});
+
+test("a secret that was stored with no hint is still found", () => {
+  const [{ length, digest }] = knownSecrets("Hunter2", btoa);
+  expect(maskerOf([], [{ length, digest }], btoa).apply("so hunter2.")).toBe("so [secret].");
+});
+
+test("text that is made to look like many secrets takes a bounded number of digests", () => {
+  let digests = 0;
+  const digest = (text) => {
+    digests++;
+    return text;
+  };
+  const known = Array.from({ length: 200 }, (_, at) => knownSecrets(`${"a".repeat(20 + at)}b`, digest)).flat();
+  expect(maskerOf([], known, digest).apply(`${"a".repeat(200_000)}b`)).not.toContain("ab");
+  expect(digests).toBeLessThan(200_000);
+});
