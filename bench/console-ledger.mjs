@@ -72,6 +72,8 @@ export async function fill(ledger, { records, holds }, signal) {
   while (next < end && !signal.aborted) {
     await Promise.all(Array.from({ length: Math.min(AT_ONCE, calls / 1600, end - next) }, () => call(next++)));
   }
+  // As a service does that runs while the calls are made.
+  if (next === end) await gate.forService.summaries.catchUp();
   await gate.close();
   return next === end;
 }

@@ -90,7 +90,7 @@ async function withConsole(browser, options, operator, use) {
   });
   const page = await browser.newPage();
   try {
-    await page.addInitScript(`sessionStorage.setItem("scopegate-token", "${operator.token}")`);
+    await page.addInitScript(`sessionStorage.setItem("scopegate.token", "${operator.token}")`);
     await page.goto(`${service.url}/#/holds/none`);
     return await use(page);
   } finally {

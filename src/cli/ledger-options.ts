@@ -33,6 +33,16 @@ export function addListOptions(command: Command): Command {
     .option("--limit <count>", "the most to show", wholeNumber(1), DEFAULT_LIMIT);
 }
 
+/** The flags of a list that narrow it. It asks for one more than is shown, to learn whether there are more. */
+export function filterOf<Flags extends LedgerFlags>({
+  ledger,
+  json,
+  observed,
+  ...filter
+}: Flags): Omit<Flags, "ledger" | "json" | "observed"> {
+  return { ...filter, limit: filter.limit + 1 };
+}
+
 /** The option that turns to what `unsafeObserveOnly` recorded. */
 export function observedOption(): Option {
   return new Option("--observed", "those of a gate that only observes, in place of the real ones");
@@ -56,7 +66,7 @@ export function moment(written: string): number {
 }
 
 /** Opens a ledger that exists, uses it and closes it. An answer that the ledger refuses exits with 1. */
-export async function withLedger(flags: LedgerFlags, use: (ledger: Ledger) => Promise<void>): Promise<void> {
+export async function withLedger(flags: Partial<LedgerFlags>, use: (ledger: Ledger) => Promise<void>): Promise<void> {
   if (flags.ledger === ":memory:") throw new Error("A ledger in memory can be read only by the process that has it.");
   const ledger = await openLedger(flags.ledger || DEFAULT_LEDGER, { create: false, observeOnly: flags.observed }).catch(
     (error: Error) => {

@@ -203,7 +203,7 @@ export interface Gate extends Freezes {
   /** A record of the log, with the text put back that was masked as a copy of a secret. */
   reveal(record: LogRecord): LogRecord;
   readonly freshStarts: FreshStarts;
-  /** For `scopegate serve`, which takes answers by link and posts notices. Not a stable interface. */
-  readonly forService: Pick<Ledger, "links" | "mailbox">;
+  /** For `scopegate serve`, which takes answers by link, posts notices and summarizes the log. Not a stable interface. */
+  readonly forService: Pick<Ledger, "links" | "mailbox" | "summaries">;
   close(): Promise<void>;
 }

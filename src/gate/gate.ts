@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { openLedger } from "../ledger/open.js";
+import { requireKnownTool } from "../ledger/operator/freezes.js";
 import { UNTRACKED } from "./admit.js";
 import { AnswerWatch } from "./answer-watch.js";
 import type { Gate, GateEvent, GateOptions } from "./api.js";
@@ -99,9 +100,13 @@ export async function createGate(options: GateOptions): Promise<Gate> {
     forService: {
       links: { ...ledger.links, answer: (...answer) => engine.answers.after(ledger.links.answer(...answer)) },
       mailbox: ledger.mailbox,
+      summaries: ledger.summaries,
     },
     budgets: ledger.budgets(() => engine.rules.policy),
-    freeze: ledger.freeze,
+    async freeze(order) {
+      await requireKnownTool(order, inForce.policy, ledger.log);
+      return ledger.freeze(order);
+    },
     unfreeze: ledger.unfreeze,
     freezes: ledger.freezes,
     grants: ledger.grants,

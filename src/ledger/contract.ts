@@ -25,6 +25,7 @@ import type { Mailbox } from "./contract/notices.js";
 import type { Namespace } from "./keys.js";
 import type { SecretKey } from "./secret-key.js";
 import type { Sources } from "./sources.js";
+import type { Summaries } from "./summaries/summaries.js";
 
 export type * from "./contract/budgets.js";
 export type * from "./contract/calls.js";
@@ -94,6 +95,7 @@ export interface Ledger extends Freezes {
   /** Budgets under the policy in force, if there is one. */
   budgets(inForce?: () => Policy | undefined): Budgets;
   readonly log: Log;
+  readonly summaries: Pick<Summaries, "keep" | "catchUp">;
   readonly freshStarts: FreshStarts;
   /** Finishes queued writes, then releases the store. */
   close(): Promise<void>;

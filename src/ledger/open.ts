@@ -23,6 +23,7 @@ import { notedRetention } from "./storage/retention.js";
 import type { Store, StoreOptions } from "./storage/store.js";
 import { META } from "./storage/tables.js";
 import { finishUpgrade } from "./storage/upgrade.js";
+import { Summaries } from "./summaries/summaries.js";
 
 const DEFAULT_LEASE_MS = 30_000;
 const DEFAULT_TIMEOUT_MS = 5000;
@@ -79,7 +80,8 @@ export async function openLedger(target: string, options: LedgerOptions): Promis
   const namespace = new Namespace(observed);
   const path = new CallPath(store, batcher, namespace, leaseMs);
   const access = { store, batcher, observed };
-  const log = logOf(access);
+  const summaries = new Summaries(store, timeoutMs);
+  const log = logOf(access, summaries);
   const holds = holdReader(access);
   const links = linksOf(access, holds);
 
@@ -139,12 +141,13 @@ export async function openLedger(target: string, options: LedgerOptions): Promis
     }),
     ...freezesOf(access),
     log,
+    summaries,
     freshStarts: freshStartsOf(access),
     close() {
       if (!closing) {
         clearTimeout(pruning);
         path.close();
-        closing = batcher.drain().then(() => store.close());
+        closing = Promise.all([summaries.close(), batcher.drain()]).then(() => store.close());
       }
       return closing;
     },

@@ -31,19 +31,3 @@ export async function activityOf(log: Log, range: Range, tenants?: readonly stri
   const counts = await log.counts({ since, until, bucketMs, tenants });
   return { since, until, bucketMs, buckets: spanMs / bucketMs + 1, counts };
 }
-
-/** Counts every range now and then, so that the log has little left to count when someone asks. Gives a way to stop. */
-export function keepCounted(log: Log): () => void {
-  let timer: NodeJS.Timeout | undefined;
-  let isStopped = false;
-  const countAll = async (): Promise<void> => {
-    // In an outage, the next round or the next asker does the work.
-    for (const range of Object.keys(RANGES) as Range[]) if (!isStopped) await activityOf(log, range).catch(() => {});
-    if (!isStopped) timer = setTimeout(() => void countAll(), MINUTE).unref();
-  };
-  void countAll();
-  return () => {
-    isStopped = true;
-    clearTimeout(timer);
-  };
-}

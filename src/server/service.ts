@@ -2,7 +2,6 @@ import type { Gate, GateEvent } from "../gate/api.js";
 import { consoleUrl } from "../ledger/operator/links.js";
 import { siteCheck } from "../wire/access.js";
 import { listen } from "../wire/listener.js";
-import { keepCounted } from "./activity.js";
 import { ApiError } from "./api-error.js";
 import { createApp } from "./app.js";
 import type { Credentials } from "./credentials.js";
@@ -103,11 +102,10 @@ export async function startService(options: ServiceOptions): Promise<Service> {
     throw error;
   });
 
-  const stopCounting = keepCounted(gate.log);
+  gate.forService.summaries.keep();
   const couriers: Courier[] = [];
   let stopped: Promise<void> | undefined;
   const stop = async (graceMs: number): Promise<void> => {
-    stopCounting();
     await running.drain(graceMs);
     await listener.close(LAST_ANSWERS_MS);
     await Promise.all(couriers.map((courier) => courier.stop()));

@@ -62,9 +62,8 @@ onBothStores((store) => {
 
   test("each of 150 holds and 120 unknown calls is counted and can be reached, oldest first", async () => {
     const { as, pay, call } = await openDesk({ store });
-    const [holds, calls] = [[], []];
-    for (let n = 1; n <= 150; n++) holds.push(pay(20_000 + n, { memo: `Invoice N${n}x`, id: `user${n % 2}` }));
-    await Promise.all(holds);
+    const calls = [];
+    for (let n = 1; n <= 150; n++) await pay(20_000 + n, { memo: `Invoice N${n}x`, id: `user${n % 2}` });
     for (let n = 1; n <= 120; n++) calls.push(pay(n, { memo: `Lost N${n}x`, id: `payer${n}`, status: "unknown" }));
     await Promise.all([...calls, call("run", { input: 1 })]);
     const { page, cards, button, go, sees } = await onHolds(as());

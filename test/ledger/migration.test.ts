@@ -8,6 +8,7 @@ import pg from "pg";
 import { expect, onTestFinished, test } from "vitest";
 import { backtest } from "../../src/authoring/backtest/backtest.js";
 import { loadPolicy } from "../../src/index.js";
+import { SCHEMA_VERSION } from "../../src/ledger/storage/migrations.js";
 import { scopegate } from "../support/cli.js";
 import { folderWith } from "../support/folder.js";
 import { DAY, onBothStores, openDesk, sqliteStore, usd } from "./stores.js";
@@ -16,9 +17,9 @@ const pathOf = (name) => fileURLToPath(new URL(name, import.meta.url));
 const fixture = (name) => readFileSync(pathOf(`../fixtures/${name}`));
 const WITH_SECRET = { invoice: "done", amount: 10, currency: "EUR", memo: "Grüße\0", pin: "1234" };
 
-/** A ledger of schema 1, which `open` migrates. */
-async function oldLedger(store) {
-  const name = store === sqliteStore ? "ledger-v1" : "ledger-v1-postgres";
+/** A ledger of an older schema, which `open` migrates. */
+async function oldLedger(store, version = 1) {
+  const name = `ledger-v${version}${store === sqliteStore ? "" : "-postgres"}`;
   const { policy, now, head, shows } = JSON.parse(fixture(`${name}.json`).toString());
   const target =
     store === sqliteStore
@@ -42,15 +43,25 @@ onBothStores((store) => {
     const migrator = spawn(process.execPath, [pathOf("workers/migrator.mjs"), target, moment], { stdio: "inherit" });
     expect((await once(migrator, "exit"))[1]).toBe("SIGKILL");
     const version = await store.sql(target, "SELECT value FROM scopegate_meta WHERE id = 'version'");
-    expect(version).toEqual([{ value: moment.startsWith("before") ? "1" : "2" }]);
+    expect(version).toEqual([{ value: moment.startsWith("before") ? "1" : String(SCHEMA_VERSION) }]);
     await expectWhole(await open());
   });
 
-  test("the printed migration does the same as opening", async () => {
-    const { target, open, expectWhole } = await oldLedger(store);
+  test.each([1, 2])("the printed migration from schema %i does the same as opening", async (from) => {
+    const { target, open, expectWhole } = await oldLedger(store, from);
     const dialect = store === sqliteStore ? "sqlite" : "postgres";
-    await store.sql(target, (await scopegate(["log", "schema", "--dialect", dialect, "--from", "1"])).stdout);
+    await store.sql(target, (await scopegate(["log", "schema", "--dialect", dialect, "--from", `${from}`])).stdout);
     await expectWhole(await open());
+  });
+
+  test("a ledger of schema 2 that may only be read is searched and counted as it is", async () => {
+    const { target, open } = await oldLedger(store, 2);
+    await store.makeReadOnly(target);
+    const { gate, sql } = await open();
+    expect((await gate.log.search({ text: "grüße" })).records).toHaveLength(1);
+    expect(await gate.log.counts({ since: 0, bucketMs: DAY, tenants: ["acme"] })).not.toEqual([]);
+    await gate.forService.summaries.catchUp();
+    expect(await sql("SELECT value FROM scopegate_meta WHERE id = 'version'")).toEqual([{ value: "2" }]);
   });
 
   test("a process of the old release can start no transaction afterwards", async () => {
@@ -94,6 +105,15 @@ onBothStores((store) => {
   });
 
   if (store === sqliteStore) return;
+  test("a role that may not change the schema goes on with schema 2", async () => {
+    const { target, open, expectWhole } = await oldLedger(store, 2);
+    await store.sql(
+      target,
+      "CREATE ROLE clerk LOGIN; GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO clerk",
+    );
+    await expectWhole(await open({ target: target.replace("//scopegate:", "//clerk:") }));
+  });
+
   test("a role that could use the old tables can use the new", async () => {
     const { target, open, expectWhole } = await oldLedger(store);
     await store.sql(

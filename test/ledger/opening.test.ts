@@ -117,7 +117,7 @@ describe("PostgreSQL servers", () => {
     const target = await store.newTarget();
     const ledgers = await Promise.all(Array.from({ length: 20 }, () => openLedger(target, CREATE)));
     await Promise.all(ledgers.map((ledger) => ledger.close()));
-    expect(await store.sql(target, "SELECT value FROM scopegate_meta")).toEqual([{ value: "2" }]);
+    expect(await store.sql(target, "SELECT value FROM scopegate_meta")).toEqual([{ value: "3" }]);
   });
 
   test("a role that cannot create tables uses a ledger that exists", async () => {

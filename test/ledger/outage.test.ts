@@ -1,6 +1,5 @@
-import { execFileSync, spawnSync } from "node:child_process";
-import { chmodSync, chownSync, existsSync, renameSync, statSync } from "node:fs";
-import { dirname } from "node:path";
+import { spawnSync } from "node:child_process";
+import { chmodSync, existsSync, renameSync, statSync } from "node:fs";
 import Database from "better-sqlite3";
 import pg from "pg";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
@@ -77,14 +76,7 @@ describe("SQLite", () => {
   test("read-only", async () => {
     const { gate, target } = await openDesk(sqliteStore);
     await gate.close();
-    // File modes do not bind root.
-    if (process.geteuid() === 0) {
-      const nobody = Number(execFileSync("id", ["-u", "nobody"]));
-      for (const path of [dirname(target), target, `${target}.head`]) chownSync(path, nobody, 0);
-      process.seteuid(nobody);
-      onTestFinished(() => process.seteuid(0));
-    }
-    chmodSync(target, 0o400);
+    await sqliteStore.makeReadOnly(target);
     const { code } = await openDesk(sqliteStore, { target });
     expect(await code("r", "pay", usd(1))).toBe("ledger_unavailable");
     for (const path of ["", "-wal", "-shm"].map((end) => target + end)) if (existsSync(path)) chmodSync(path, 0o600);

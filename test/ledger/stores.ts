@@ -1,5 +1,6 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { execFileSync } from "node:child_process";
+import { chmodSync, chownSync, existsSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import Database from "better-sqlite3";
 import pg from "pg";
 import { afterAll, beforeAll, describe, onTestFinished, vi } from "vitest";
@@ -39,11 +40,29 @@ export const sqliteStore = {
       database.close();
     }
   },
+  /** For gates that open the ledger from now on. */
+  async makeReadOnly(target) {
+    // File modes do not bind root.
+    if (process.geteuid() === 0) {
+      const nobody = Number(execFileSync("id", ["-u", "nobody"]));
+      for (const path of [dirname(target), target, `${target}.head`].filter(existsSync)) chownSync(path, nobody, 0);
+      process.seteuid(nobody);
+      onTestFinished(() => process.seteuid(0));
+    }
+    chmodSync(target, 0o400);
+  },
 };
 
 /** Runs a server for the enclosing suite. */
 export function postgresStore() {
-  const store = { name: "PostgreSQL", server: undefined, newTarget: () => store.server.newDatabase(), sql };
+  const store = {
+    name: "PostgreSQL",
+    server: undefined,
+    newTarget: () => store.server.newDatabase(),
+    sql,
+    makeReadOnly: (url) =>
+      sql(url, `ALTER DATABASE ${new URL(url).pathname.slice(1)} SET default_transaction_read_only = on`),
+  };
   beforeAll(async () => {
     store.server = await startPostgres();
   });

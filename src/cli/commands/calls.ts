@@ -3,6 +3,7 @@ import type { CallRecord } from "../../ledger/contract.js";
 import {
   addLedgerOptions,
   addListOptions,
+  filterOf,
   type LedgerFlags,
   observedOption,
   operatorOption,
@@ -25,7 +26,7 @@ export function define(command: Command): void {
     .addOption(observedOption())
     .action((flags: LedgerFlags & { status?: CallRecord["status"] }) =>
       withLedger(flags, async ({ calls }) => {
-        const found = await calls.list({ ...flags, limit: flags.limit + 1 });
+        const found = await calls.list(filterOf(flags));
         printList(flags, found, flags.status ? `No call is ${flags.status}.` : "There are no calls.", {
           call: ({ id }) => id,
           status: ({ status }) => status,

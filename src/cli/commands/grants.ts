@@ -1,7 +1,14 @@
 import type { Command } from "commander";
 import { coverText } from "../../approval/grant.js";
 import { showSuspicious } from "../../json/visible.js";
-import { addLedgerOptions, addListOptions, type LedgerFlags, operatorOption, withLedger } from "../ledger-options.js";
+import {
+  addLedgerOptions,
+  addListOptions,
+  filterOf,
+  type LedgerFlags,
+  operatorOption,
+  withLedger,
+} from "../ledger-options.js";
 import { cell, printList, timeText, whoText } from "../ledger-text.js";
 import { print, printJson } from "../output.js";
 
@@ -11,7 +18,7 @@ export function define(command: Command): void {
     .option("--principal <id>", "only this principal's")
     .action((flags: LedgerFlags & { principal?: string }) =>
       withLedger(flags, async ({ grants }) => {
-        printList(flags, await grants.list({ ...flags, limit: flags.limit + 1 }), "No approval is remembered.", {
+        printList(flags, await grants.list(filterOf(flags)), "No approval is remembered.", {
           grant: ({ id }) => id,
           principal: whoText,
           tool: ({ tool }) => cell(tool),

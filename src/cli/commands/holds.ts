@@ -6,7 +6,14 @@ import { needsText } from "../../approval/quorum.js";
 import { showSuspicious } from "../../json/visible.js";
 import type { Hold } from "../../ledger/contract.js";
 import { windowText as durationText } from "../../money/window.js";
-import { addLedgerOptions, addListOptions, type LedgerFlags, operatorOption, withLedger } from "../ledger-options.js";
+import {
+  addLedgerOptions,
+  addListOptions,
+  filterOf,
+  type LedgerFlags,
+  operatorOption,
+  withLedger,
+} from "../ledger-options.js";
 import { cell, moneyText, printList, timeText, whoText } from "../ledger-text.js";
 import { duration } from "../option-values.js";
 import { paint, print, printJson } from "../output.js";
@@ -83,7 +90,7 @@ export function define(command: Command): void {
     .action((flags: LedgerFlags & { status: (typeof STATUSES)[number]; principal?: string }) =>
       withLedger(flags, async ({ holds }) => {
         const status = flags.status === "all" ? undefined : flags.status;
-        const found = await holds.list({ ...flags, status, limit: flags.limit + 1 });
+        const found = await holds.list({ ...filterOf(flags), status });
         printList(flags, found, status ? `No hold is ${status}.` : "There are no holds.", {
           hold: ({ id }) => id,
           status: (hold) => hold.status,

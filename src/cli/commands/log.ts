@@ -9,7 +9,7 @@ import { migrationSql } from "../../ledger/storage/migrations.js";
 import type { Dialect } from "../../ledger/storage/store.js";
 import { loadPolicy } from "../../policy/load.js";
 import { readText } from "../../policy/text-file.js";
-import { addLedgerOptions, addListOptions, type LedgerFlags, moment, withLedger } from "../ledger-options.js";
+import { addLedgerOptions, addListOptions, filterOf, type LedgerFlags, moment, withLedger } from "../ledger-options.js";
 import { cell, moneyText, printList, timeText, whoText } from "../ledger-text.js";
 import { duration, wholeNumber } from "../option-values.js";
 import { EXIT, jsonLine, paint, paintOutcome, print, printJson } from "../output.js";
@@ -88,7 +88,7 @@ export function define(command: Command): void {
     withLedger(flags, async (ledger) => {
       // Throws where there is no key, so that a mask is never taken for all that there is.
       if (flags.reveal) ledger.secretKey();
-      const { records } = await ledger.log.search({ ...flags, limit: flags.limit + 1 });
+      const { records } = await ledger.log.search(filterOf(flags));
       printList(
         flags,
         flags.reveal ? records.map((record) => revealed(record, ledger)) : records,
@@ -128,9 +128,9 @@ export function define(command: Command): void {
     .addOption(
       new Option("--format <format>", "JSON lines or CSV").choices(["jsonl", "csv"]).default("jsonl").conflicts("json"),
     )
-    .action((flags: FilterFlags & { format: "jsonl" | "csv" }) =>
-      withLedger(flags, ({ log }) =>
-        pipeline((flags.format === "csv" ? csvLines : jsonLines)(log.stream(flags)), process.stdout, { end: false }),
+    .action(({ ledger, json, format, ...filter }: FilterFlags & { format: "jsonl" | "csv" }) =>
+      withLedger({ ledger }, ({ log }) =>
+        pipeline((format === "csv" ? csvLines : jsonLines)(log.stream(filter)), process.stdout, { end: false }),
       ),
     );
 

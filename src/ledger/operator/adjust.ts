@@ -13,7 +13,8 @@ import { ACCOUNT_BY_ID } from "../storage/lookups.js";
 import type { AccountRow } from "../storage/tables.js";
 import { label } from "../storage/text.js";
 import { usageOf } from "./budgets.js";
-import { type Access, checkKeys, operatorFor, optionalText } from "./query.js";
+import { CHECK } from "./inputs.js";
+import { type Access, operatorFor, optionalText } from "./query.js";
 
 const invalid = (message: string): LedgerError => new LedgerError("invalid", message);
 
@@ -47,7 +48,7 @@ export async function adjust(
   given: Adjustment,
   policy?: Policy,
 ): Promise<BudgetUsage> {
-  checkKeys(given, ["by", "amount", "tenant", "per", "reason"]);
+  CHECK.adjust(given);
   const { unit, amount } = quantityOf(given.amount);
   const [tenant, reason] = [optionalText(given, "tenant") ?? "", optionalText(given, "reason")];
   const operator = operatorFor(given, tenant);

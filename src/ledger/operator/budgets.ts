@@ -7,11 +7,15 @@ import { NO_LOCK } from "../storage/batcher.js";
 import type { Cell } from "../storage/columns.js";
 import { ACCOUNTS, type AccountRow } from "../storage/tables.js";
 import type { WorkingSet } from "../storage/working-set.js";
-import { idRuns } from "./pages.js";
-import { type Access, conditions, limitOf } from "./query.js";
+import { type Field, highestBounds } from "./fullest-accounts.js";
+import { CHECK } from "./inputs.js";
+import { type Access, allOf, conditions, limitOf } from "./query.js";
+import { textSearch, wordsOf } from "./text-search.js";
 
 /** Accounts that are read in one step, so that calls go on between two. */
 const STEP_ACCOUNTS = 500;
+/** Read beyond those that are asked for, since some accounts are less full than their bounds. */
+const SPARE_ACCOUNTS = 64;
 
 /** An account under its budget as that now is, or else as it was last drawn on. */
 export function usageOf(set: WorkingSet, account: AccountRow, budget: Budget | undefined): BudgetUsage {
@@ -31,48 +35,62 @@ export function usageOf(set: WorkingSet, account: AccountRow, budget: Budget | u
   };
 }
 
+/** The usage of some accounts. Those that have gone meanwhile are left out. */
+async function usagesOf({ store, batcher }: Access, ids: string[], { inForce }: Field): Promise<BudgetUsage[]> {
+  const usages: BudgetUsage[] = [];
+  for (let from = 0; from < ids.length; from += STEP_ACCOUNTS) {
+    const { sql, params } = conditions({ "id IN (?)": ids.slice(from, from + STEP_ACCOUNTS) });
+    const rows = await store.read<Record<string, Cell>>(
+      `SELECT * FROM scopegate_accounts WHERE ${sql} ORDER BY id`,
+      params,
+    );
+    const step = rows.map((row) => ACCOUNTS.read(row)).map((account) => [account, inForce.get(account.name)] as const);
+    const found = await batcher.run({
+      lock: NO_LOCK,
+      need(needs) {
+        for (const [account, budget] of step) needUsage(needs, account.id, budget?.window ?? windowOf(account));
+      },
+      apply: (set) => step.map(([account, budget]) => usageOf(set, account, budget)),
+    });
+    usages.push(...found);
+  }
+  return usages;
+}
+
 /** The fullest budgets. */
 export async function listBudgets(
-  { store, batcher, observed }: Access,
-  { tenant, tenants, name, per, text = "", inUse, limit }: BudgetFilter = {},
+  access: Access,
+  filter: BudgetFilter = {},
   inForce?: ReadonlyMap<string, Budget>,
 ): Promise<BudgetUsage[]> {
+  CHECK.budgetList(filter);
+  const { tenant, tenants, name, per, text, inUse, limit } = filter;
+  const { store, observed } = access;
   const count = limitOf(limit);
-  const words = text.toLowerCase().split(/\s+/);
-  const isWanted = (account: AccountRow): boolean =>
-    words.every((word) => `${account.name} ${account.tenant} ${account.per}`.toLowerCase().includes(word)) &&
-    !(inUse && inForce?.has(account.name) === false);
-  let fullest: BudgetUsage[] = [];
-  const isOne = tenant !== undefined && name !== undefined && per !== undefined;
-  const runs = isOne ? [{ "id = ?": new Namespace(observed).account(tenant, name, per) }] : idRuns(store, "accounts");
-  for await (const run of runs) {
-    const where = conditions({
-      ...run,
+  const where = allOf(
+    conditions({
       "observed = ?": Number(observed),
       "tenant = ?": tenant,
       "tenant IN (?)": tenants,
       "name = ?": name,
+      "name IN (?)": inUse && inForce ? [...inForce.keys()] : undefined,
       "per = ?": per,
-    });
-    const rows = await store.read<Record<string, Cell>>(
-      `SELECT * FROM scopegate_accounts WHERE ${where.sql}`,
-      where.params,
+    }),
+    ...wordsOf(text).map(({ word }) => textSearch(store.dialect, ["name", "tenant", "per"], word)),
+  );
+  const isOne = tenant !== undefined && name !== undefined && per !== undefined;
+  const only = isOne ? new Namespace(observed).account(tenant, name, per) : undefined;
+  const field = { where, only, inForce: inForce ?? new Map() };
+  const least = inUse ? 0 : -1;
+  for (let wanted = Math.min(count + SPARE_ACCOUNTS, Number.MAX_SAFE_INTEGER); ; wanted *= 16) {
+    const candidates = await highestBounds(store, field, wanted, least);
+    const usages = await usagesOf(
+      access,
+      candidates.map(({ id }) => id),
+      field,
     );
-    const accounts = rows.map((row) => ACCOUNTS.read(row)).filter(isWanted);
-    for (let from = 0; from < accounts.length; from += STEP_ACCOUNTS) {
-      const step = accounts
-        .slice(from, from + STEP_ACCOUNTS)
-        .map((account) => [account, inForce?.get(account.name)] as const);
-      const usages = await batcher.run({
-        lock: NO_LOCK,
-        need(needs) {
-          for (const [account, budget] of step) needUsage(needs, account.id, budget?.window ?? windowOf(account));
-        },
-        apply: (set) => step.map(([account, budget]) => usageOf(set, account, budget)),
-      });
-      fullest = fullest.concat(inUse ? usages.filter(({ used }) => used > 0) : usages).sort((a, b) => b.used - a.used);
-      fullest.length = Math.min(fullest.length, count);
-    }
+    const fullest = usages.filter(({ used }) => used > least).sort((a, b) => b.used - a.used);
+    const mostOfOthers = candidates[wanted - 1]?.bound ?? least;
+    if ((fullest[count - 1]?.used ?? least) >= mostOfOthers) return fullest.slice(0, count);
   }
-  return fullest;
 }

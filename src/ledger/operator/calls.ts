@@ -9,6 +9,7 @@ import { argumentsSql, pointedSql } from "../storage/record-pointer.js";
 import type { ClaimRow, LiveRow, Subject } from "../storage/tables.js";
 import { label, timeOfId } from "../storage/text.js";
 import { storiesOf } from "./call-story.js";
+import { CHECK } from "./inputs.js";
 import { idRuns } from "./pages.js";
 import { type Access, conditions, limitOf, operatorOf } from "./query.js";
 import { inOrder, queuePage } from "./queue-page.js";
@@ -74,7 +75,9 @@ export function callsOf({ store, batcher, observed }: Access): Ledger["calls"] {
   }
 
   return {
-    async list({ status, tenant, tenants, limit } = {}) {
+    async list(filter = {}) {
+      CHECK.callList(filter);
+      const { status, tenant, tenants, limit } = filter;
       const now = await store.now();
       const count = limitOf(limit);
       const ofTenant = { "tenant = ?": tenant, "tenant IN (?)": tenants };
@@ -82,19 +85,24 @@ export function callsOf({ store, batcher, observed }: Access): Ledger["calls"] {
       const liveTests = isLive ? { [LIVE_STATUS_SQL[status]]: now, ...ofTenant } : ofTenant;
       const live = isLive || !status ? await select("live", liveTests, count) : [];
       // Read second, so that a call which finishes meanwhile is found at least once.
-      const claims = isLive ? [] : await finished({ "status = ?": status || undefined, ...ofTenant }, count);
+      const claims = isLive ? [] : await finished({ "status = ?": status, ...ofTenant }, count);
       const rows = [...new Map([...live, ...claims].map((row) => [row.id, row])).values()];
       return rows
         .sort((a, b) => (a.id < b.id ? 1 : -1))
         .slice(0, count)
         .map((row) => callOf(row, now));
     },
-    async search({ status, ...query }) {
+    async search(query) {
+      CHECK.callSearch(query);
+      const status = query?.status;
+      if (status !== "unknown" && status !== "running" && status !== "resolved") {
+        throw new LedgerError("invalid", "status must be one of unknown, running, resolved.");
+      }
       const now = await store.now();
       const table = status === "resolved" ? "claims" : "live";
       const where = conditions({
         "observed = ? AND effect <> 'read'": Number(observed),
-        [status === "resolved" ? "resolved_by IS NOT NULL" : (LIVE_STATUS_SQL[status] ?? "FALSE")]: now,
+        [status === "resolved" ? "resolved_by IS NOT NULL" : LIVE_STATUS_SQL[status]]: now,
       });
       const args = table === "live" ? argumentsSql(store.dialect, "c") : pointedSql(store.dialect, "c.record", "args");
       const source = { from: `scopegate_${table} c`, where, searched: ["idempotency_key", args] };
@@ -114,6 +122,7 @@ export function callsOf({ store, batcher, observed }: Access): Ledger["calls"] {
       return row && (await storiesOf(store, [callOf(row, now)], now))[0];
     },
     async resolve(id, answer, selfApproval?: boolean) {
+      CHECK.resolve(answer);
       const operator = operatorOf(answer);
       const { outcome } = answer;
       if (outcome !== "done" && outcome !== "no_effect") {

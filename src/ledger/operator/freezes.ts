@@ -1,10 +1,12 @@
-import { type Freeze, type FreezeOrder, type Freezes, LedgerError } from "../contract.js";
+import type { Policy } from "../../policy/model.js";
+import { type Freeze, type FreezeOrder, type Freezes, LedgerError, type Log } from "../contract.js";
 import { appendRecord, NOBODY } from "../rules/chain.js";
 import { FREEZES, freezesIn, needFreezes } from "../rules/freeze.js";
 import { NO_LOCK } from "../storage/batcher.js";
 import { META } from "../storage/tables.js";
 import { label } from "../storage/text.js";
-import { type Access, checkKeys, operatorFor, optionalText } from "./query.js";
+import { CHECK } from "./inputs.js";
+import { type Access, operatorFor, operatorOf, optionalText } from "./query.js";
 
 type Reach = Pick<Freeze, "tenant" | "tool">;
 
@@ -12,6 +14,18 @@ type Reach = Pick<Freeze, "tenant" | "tool">;
 export function reachText({ tenant, tool }: Reach): string {
   const what = tool === null ? "every write" : `the tool ${JSON.stringify(tool)}`;
   return `${what} in ${tenant === null ? "every tenant" : `the tenant ${JSON.stringify(tenant)}`}`;
+}
+
+/** A misspelled name would freeze nothing. The log knows the tools of other policies on the same ledger. */
+export async function requireKnownTool(order: FreezeOrder, policy: Policy, log: Log): Promise<void> {
+  const { tenants } = operatorOf(order);
+  const tool = optionalText(order, "tool");
+  if (!tool || policy.tools.has(tool)) return;
+  if ((await log.search({ kind: "decision", tool, tenants, limit: 1 })).records.length > 0) return;
+  throw new LedgerError(
+    "invalid",
+    `Nothing was frozen: neither the policy nor the log has a tool ${JSON.stringify(tool)}.`,
+  );
 }
 
 /** Stops writes and lets them go on. Each freeze stands alone, so lifting one never lifts another. */
@@ -22,7 +36,7 @@ export function freezesOf({ batcher }: Access): Freezes {
     given: FreezeOrder,
     change: (ordered: Freeze, same: Freeze | undefined) => Freeze,
   ): Promise<Freeze> {
-    checkKeys(given, ["by", "tenant", "tool", "reason"]);
+    CHECK.freeze(given);
     const [tenant, tool, reason] = [
       optionalText(given, "tenant"),
       optionalText(given, "tool"),
@@ -54,14 +68,17 @@ export function freezesOf({ batcher }: Access): Freezes {
         if (same) return same;
         throw new LedgerError("wrong_state", `There is no freeze on exactly ${reachText(ordered)}.`);
       }),
-    freezes: ({ tenants } = {}) =>
-      batcher.run({
+    async freezes(filter = {}) {
+      CHECK.freezeList(filter);
+      const { tenants } = filter;
+      return batcher.run({
         lock: NO_LOCK,
         need: needFreezes,
         apply: (set) =>
           structuredClone(
             freezesIn(set).filter(({ tenant }) => tenant === null || tenants?.includes(tenant) !== false),
           ),
-      }),
+      });
+    },
   };
 }

@@ -1,9 +1,12 @@
 import type { FreshStarts, NamedConversation } from "../contract.js";
 import { META } from "../storage/tables.js";
 import { keyOf } from "../storage/text.js";
+import { CHECK } from "./inputs.js";
 import type { Access } from "./query.js";
 
-function rowIdOf({ tenant = "", principal, name }: NamedConversation): string {
+function rowIdOf(conversation: NamedConversation): string {
+  CHECK.conversation(conversation);
+  const { tenant = "", principal, name } = conversation;
   return `fresh start ${keyOf(JSON.stringify([tenant, principal, name]))}`;
 }
 
@@ -15,7 +18,7 @@ export function freshStartsOf({ store, batcher }: Access): FreshStarts {
       const [row] = await store.read<{ value: string }>(sql, [rowIdOf(conversation)]);
       return row?.value ?? conversation.name;
     },
-    start(conversation) {
+    async start(conversation) {
       const id = rowIdOf(conversation);
       return batcher.run({
         lock: id,

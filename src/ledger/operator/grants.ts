@@ -7,6 +7,7 @@ import type { Cell } from "../storage/columns.js";
 import { GRANT_BY_ID } from "../storage/lookups.js";
 import type { Statement, Store } from "../storage/store.js";
 import { GRANTS, type GrantRow } from "../storage/tables.js";
+import { CHECK } from "./inputs.js";
 import { type Access, conditions, limitOf, operatorOf } from "./query.js";
 
 async function select(store: Store, { sql, params }: Statement, limit: number): Promise<GrantRow[]> {
@@ -35,7 +36,9 @@ export async function grantKeys(
 /** Lists and revokes remembered approvals. */
 export function grantsOf({ store, batcher }: Access): Grants {
   return {
-    async list({ tenant, tenants, principal, limit } = {}) {
+    async list(filter = {}) {
+      CHECK.grantList(filter);
+      const { tenant, tenants, principal, limit } = filter;
       const where = conditions({
         "tenant = ?": tenant,
         "tenant IN (?)": tenants,
@@ -45,6 +48,7 @@ export function grantsOf({ store, batcher }: Access): Grants {
       return (await select(store, where, limitOf(limit))).map(grantOf);
     },
     async revoke(id, answer) {
+      CHECK.revoke(answer);
       const operator = operatorOf(answer);
       const notFound = new LedgerError("not_found", "There is no grant with this id in force.");
       const [stored] = await select(store, conditions({ "id = ?": String(id) }), 1);

@@ -3,6 +3,7 @@ import type { Hold, Holds, Links } from "../contract.js";
 import { answerHold } from "../rules/answer.js";
 import { argumentsSql } from "../storage/record-pointer.js";
 import type { HoldReader } from "./hold-reader.js";
+import { CHECK } from "./inputs.js";
 import { type Access, conditions, givenAnswer, limitOf } from "./query.js";
 import { inOrder, queuePage } from "./queue-page.js";
 
@@ -17,18 +18,21 @@ const STATUS_SQL: Record<Hold["status"], string> = {
 };
 
 function withStatus(status: Hold["status"] | undefined, now: number): Record<string, number> {
-  return status ? { [STATUS_SQL[status] ?? "FALSE"]: now } : {};
+  return status ? { [STATUS_SQL[status]]: now } : {};
 }
 
 /** Lists and answers holds. */
 export function holdsOf({ store }: Access, holds: HoldReader, links: Links): Holds {
   async function answer(id: string, status: HoldAnswer["answer"], written: Approval & Rejection): Promise<Hold> {
+    CHECK.answer(written);
     const given = givenAnswer(status, written);
     return holds.change(await holds.require(id, given.operator), (set, hold) => answerHold(set, hold, given));
   }
 
   return {
-    async list({ status, tenant, tenants, principal, conversationId, limit } = {}) {
+    async list(filter = {}) {
+      CHECK.holdList(filter);
+      const { status, tenant, tenants, principal, conversationId, limit } = filter;
       const now = await store.now();
       const where = conditions({
         ...withStatus(status, now),
@@ -39,7 +43,9 @@ export function holdsOf({ store }: Access, holds: HoldReader, links: Links): Hol
       });
       return (await holds.select(where, limitOf(limit))).map((row) => holds.view(row, now));
     },
-    async search({ status, conversationId, code, ...query } = {}) {
+    async search(query = {}) {
+      CHECK.holdSearch(query);
+      const { status, conversationId, code } = query;
       const now = await store.now();
       const where = conditions({
         ...withStatus(status, now),

@@ -1,4 +1,5 @@
 // A link lets one person answer one hold once. The hold's row keeps a digest of each link's token.
+
 import { randomBytes } from "node:crypto";
 import { LedgerError, type Links } from "../contract.js";
 import { tokenDigest } from "../keys.js";
@@ -6,6 +7,7 @@ import { answerHold, checkAnswer } from "../rules/answer.js";
 import { META_BY_ID } from "../storage/lookups.js";
 import { HOLDS, type HoldRow, META, type StoredLink } from "../storage/tables.js";
 import type { HoldReader } from "./hold-reader.js";
+import { CHECK } from "./inputs.js";
 import { type Access, givenAnswer } from "./query.js";
 
 const TOKEN = /^sg_link_(hold_[0-9a-z]{1,40})_[\w-]{43}$/;
@@ -61,6 +63,7 @@ export function linksOf({ store, batcher }: Access, holds: HoldReader): Links {
         },
       }),
     async make(id, options) {
+      CHECK.link(options);
       const given = givenAnswer("approved", { by: options?.by });
       const { expiresInMs = DEFAULT_LIFE_MS, baseUrl } = options;
       if (!(Number.isFinite(expiresInMs) && expiresInMs >= 1)) {

@@ -3,11 +3,14 @@ import { LedgerError, type Log, type LogRecord } from "../contract.js";
 import type { RecordDetails } from "../rules/chain.js";
 import { moneyOf } from "../rules/verdict.js";
 import type { LogRow } from "../storage/tables.js";
-import { DecisionCounter } from "./counts.js";
-import { indexedPart, whereOf } from "./log-filter.js";
-import { type LogRange, logBounds, logPages, type PlacedRow } from "./pages.js";
+import type { Summaries } from "../summaries/summaries.js";
+import { countDecisions } from "./counts.js";
+import { CHECK } from "./inputs.js";
+import { indexedPart, mayMatch, whereOf } from "./log-filter.js";
+import { logPages, type PlacedRow } from "./pages.js";
 import { prune } from "./prune.js";
 import { type Access, limitOf } from "./query.js";
+import { type LogRange, logBounds } from "./stretches.js";
 import { headText, readChains, verify } from "./verify.js";
 
 // How long a partial search goes on, once it has found something and while it has not.
@@ -65,40 +68,48 @@ function parseCursor(cursor: string | undefined): { from?: number; floor?: numbe
   return { from: Number(from), floor: floor === undefined ? undefined : Number(floor) };
 }
 
+function cursorOf({ low, high, newestFirst, indexed }: LogRange): string {
+  if (!newestFirst) return `${low}`;
+  return indexed ? `${high}` : `${high}-${low}`;
+}
+
 /** Reads, checks and prunes the log. */
-export function logOf(access: Access): Log {
+export function logOf(access: Access, summaries: Summaries): Log {
   const { store } = access;
   const { dialect } = store;
-  const counter = new DecisionCounter(store);
 
   return {
-    async search({ limit, cursor, order, partial, ...filter } = {}) {
+    async search(query = {}) {
+      CHECK.logSearch(query);
+      const { limit, cursor, order, partial, ...filter } = query;
       const [count, newestFirst, started] = [limitOf(limit), order !== "oldest", performance.now()];
       const { from, floor } = parseCursor(cursor);
       const bounds = await (newestFirst ? logBounds(store, floor, from) : logBounds(store, from));
-      let rest: LogRange = { ...bounds, indexed: floor === undefined ? indexedPart(dialect, filter) : undefined };
-      const rows: PlacedRow[] = [];
-      for await (const page of logPages(store, whereOf(dialect, filter), {
-        ...rest,
-        newestFirst,
+      const range = { ...bounds, newestFirst, indexed: floor === undefined ? indexedPart(dialect, filter) : undefined };
+      const { sql, params } = mayMatch(dialect, filter);
+      const pages = logPages(store, whereOf(dialect, filter), range, {
         pageRows: count + 1,
-      })) {
+        // A summary does not know the places of its records.
+        summaries: filter.record ? undefined : summaries.select({ sql: `NOT ${sql} AS ruled_out`, params }),
+      });
+      const rows: PlacedRow[] = [];
+      for await (const page of pages) {
         rows.push(...page.rows);
-        rest = page.rest;
         const isLate = performance.now() - started > PARTIAL_MS[rows.length > 0 ? "found" : "empty"];
-        if (rows.length > count || (partial && isLate)) break;
+        if (rows.length > count) return { records: rows.slice(0, count).map(recordOf), next: `${rows[count]?.id}` };
+        if (partial && isLate && page.rest.low <= page.rest.high) {
+          return { records: rows.map(recordOf), next: cursorOf(page.rest) };
+        }
       }
-      const records = rows.slice(0, count).map(recordOf);
-      const unread = rows[count]?.id;
-      if (unread !== undefined) return { records, next: String(unread) };
-      if (rest.low > rest.high) return { records };
-      return { records, next: newestFirst ? `${rest.high}${rest.indexed ? "" : `-${rest.low}`}` : String(rest.low) };
+      return { records: rows.map(recordOf) };
     },
+    // An export is evidence, so it relies on no summary: `verify` does not cover those.
     async *stream(filter = {}) {
+      CHECK.logStream(filter);
       const range = { ...(await logBounds(store)), indexed: indexedPart(dialect, filter) };
       for await (const { rows } of logPages(store, whereOf(dialect, filter), range)) yield* rows.map(recordOf);
     },
-    counts: (range) => counter.count(range),
+    counts: (range) => countDecisions(store, summaries, range),
     now: () => store.now(),
     head: async () => headText(await readChains(store)),
     verify: (options) => verify(store, options),

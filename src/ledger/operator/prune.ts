@@ -7,6 +7,7 @@ import { IS_GUESSABLE, SCHEMA_1_NAMING } from "../storage/schema-2.js";
 import type { Statement } from "../storage/store.js";
 import type { Marks } from "../storage/tables.js";
 import { idFloor } from "../storage/text.js";
+import { CHECK } from "./inputs.js";
 import { pruneMailboxes } from "./mailbox.js";
 import { idRuns } from "./pages.js";
 import { CALL_IS_OVER, erasePayloads, HOLD_IS_OPEN, removeRecords } from "./prune-log.js";
@@ -173,6 +174,7 @@ function recordSweeps(now: number, before: number, conversationsMs: number | und
 
 /** Erases and removes what is older than a retention, in steps that each hold up calls only briefly. */
 export async function prune(access: Access, retention: Partial<Retention>): ReturnType<Log["prune"]> {
+  CHECK.prune(retention);
   const { payloadsMs, conversationsMs, recordsMs } = retention;
   if ([payloadsMs, conversationsMs, recordsMs].some((ms) => ms !== undefined && !(ms >= 0))) {
     throw new LedgerError("invalid", "A retention must be a number of milliseconds, from 0.");

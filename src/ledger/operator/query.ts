@@ -9,6 +9,7 @@ import {
 import { LedgerError } from "../contract.js";
 import type { GivenAnswer } from "../rules/answer.js";
 import type { Batcher } from "../storage/batcher.js";
+import type { Cell } from "../storage/columns.js";
 import type { Statement, Store } from "../storage/store.js";
 import { label, storable } from "../storage/text.js";
 
@@ -37,6 +38,20 @@ export function conditions(tests: Record<string, string | number | readonly stri
   };
 }
 
+/** SQL that has no parameters. Never give it text from outside. */
+export function verbatim(sql: string): Statement {
+  return { sql, params: [] };
+}
+
+/** A template's SQL, with each statement in its place and a parameter for each value. */
+export function composed(texts: TemplateStringsArray, ...values: (Statement | Cell)[]): Statement {
+  const parts = values.map((value) => (typeof value === "object" && value ? value : { sql: "?", params: [value] }));
+  return {
+    sql: texts.map((text, index) => text + (parts[index]?.sql ?? "")).join(""),
+    params: parts.flatMap(({ params }) => params),
+  };
+}
+
 function joined(operator: string, parts: Statement[]): Statement {
   return {
     sql: `(${parts.map(({ sql }) => sql).join(` ${operator} `)})`,
@@ -50,8 +65,8 @@ export function allOf(...parts: Statement[]): Statement {
 }
 
 /** True where any part is. */
-export function anyOf(first: Statement, ...others: Statement[]): Statement {
-  return joined("OR", [first, ...others]);
+export function anyOf(...parts: Statement[]): Statement {
+  return joined("OR", parts.length > 0 ? parts : [verbatim("FALSE")]);
 }
 
 /** How many rows a list returns. */
@@ -94,12 +109,6 @@ export function givenAnswer(answer: HoldAnswer["answer"], written: Approval & Re
     remember: answer === "approved" && written.remember === true,
     note: storable(note).trim() || undefined,
   };
-}
-
-/** Refuses a key that is not known, since a misspelled one would change what an order covers. */
-export function checkKeys(given: object, known: readonly string[]): void {
-  const stray = Object.keys(given).find((key) => !known.includes(key));
-  if (stray !== undefined) throw new LedgerError("invalid", `Unknown key "${label(stray)}". Use ${known.join(", ")}.`);
 }
 
 /** A text that an operator may leave out, fit to store. */

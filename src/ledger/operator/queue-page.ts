@@ -36,10 +36,13 @@ export async function queuePage(
     }),
     wordSearch(store.dialect, [...SEARCHED, ...searched], query.text),
   );
-  const rows = await store.read<{ id: string }>(
-    `SELECT id FROM ${from} WHERE ${sql} ORDER BY id ${order === "oldest" ? "" : "DESC"} LIMIT ? OFFSET ?`,
-    [...params, limit, offset],
-  );
+  const select = `SELECT id FROM ${from} WHERE ${sql} ORDER BY id ${order === "oldest" ? "" : "DESC"}`;
+  // Counting takes a look at every row, and one look at their text is enough.
+  if (query.text?.trim()) {
+    const all = await store.read<{ id: string }>(select, params);
+    return { ids: all.slice(offset, offset + limit).map(({ id }) => id), total: all.length };
+  }
+  const rows = await store.read<{ id: string }>(`${select} LIMIT ? OFFSET ?`, [...params, limit, offset]);
   const ids = rows.map(({ id }) => id);
   if (ids.length < limit && (ids.length > 0 || offset === 0)) return { ids, total: offset + ids.length };
   const [counted] = await store.read<{ total: number }>(`SELECT count(*) AS total FROM ${from} WHERE ${sql}`, params);

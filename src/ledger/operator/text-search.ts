@@ -7,7 +7,7 @@ const MAX_WORDS = 32;
 const OTHER_FORMS: Record<string, string> = { σ: "ς", i: "İ" };
 
 /** A character in each of its letter cases. Each database folds case in its own way, so neither is asked to. */
-function casesOf(character: string): string[] {
+export function casesOf(character: string): string[] {
   const lower = character.toUpperCase().toLowerCase();
   const forms = [character, lower, character.toLowerCase(), character.toUpperCase(), OTHER_FORMS[lower] ?? character];
   return [...new Set(forms)].filter((form) => [...form].length === 1);
@@ -21,17 +21,29 @@ function expressionOf(cases: string[]): string {
   return cases.length > 1 ? `(?:${cases.join("|")})` : cases.join("").replace(/[!-/:-@[-`{-~]/, "\\$&");
 }
 
-/** SQL that is true where any of these columns has a text, in any letter case. Both stores find the same rows. */
-export function textSearch(dialect: Dialect, columns: readonly string[], text: string): Statement {
-  const characters = [...label(text)].map(casesOf);
-  const [operator, pattern] =
-    dialect === "sqlite"
-      ? ["GLOB", `*${characters.map(globOf).join("")}*`]
-      : ["~", characters.map(expressionOf).join("")];
-  return {
-    sql: `(${columns.map((column) => `${column} ${operator} ?`).join(" OR ")})`,
-    params: columns.map(() => pattern),
+/** The same for LIKE, which knows the cases of ASCII letters alone. Any other letter is left open. */
+function likeOf(cases: string[]): string {
+  if (cases.length === 1) return cases.join("").replace(/[%_!]/, "!$&");
+  return /^[a-z]+$/i.test(cases.join("")) ? (cases[0] as string).toLowerCase() : "%";
+}
+
+/** SQL that is true where any of these columns has a word, in any letter case. Both stores find the same rows. */
+export function textSearch(dialect: Dialect, columns: readonly string[], word: string): Statement {
+  const characters = [...label(word)].map(casesOf);
+  // A word has no space, so it cannot lie across two columns.
+  const text = columns.length > 1 ? `concat_ws(' ', ${columns})` : `${columns}`;
+  const parts = characters.map(likeOf);
+  const rough = {
+    sql: `${dialect === "sqlite" ? text : `lower(${text} COLLATE "C")`} LIKE ? ESCAPE '!'`,
+    params: [`%${parts.join("")}%`],
   };
+  if (!parts.includes("%")) return rough;
+  // This takes several times as long, so it gets only the rows that LIKE has let through.
+  const exact =
+    dialect === "sqlite"
+      ? { sql: `${text} GLOB ?`, params: [`*${characters.map(globOf).join("")}*`] }
+      : { sql: `${text} ~ ?`, params: [characters.map(expressionOf).join("")] };
+  return { sql: `CASE WHEN ${rough.sql} THEN ${exact.sql} ELSE FALSE END`, params: [...rough.params, ...exact.params] };
 }
 
 /** The minor units that a word such as `1,250.00` could show. A whole number may be of a currency that has no cents. */
@@ -41,6 +53,19 @@ function amountsIn(word: string): number[] {
   return whole === undefined ? [] : fractions.map((digits) => Number(whole.replaceAll(",", "") + digits));
 }
 
+/** The words of a search, each with how it may be stored: as it is, within JSON text, or as an amount. */
+export function wordsOf(text = ""): { word: string; spellings: string[]; amounts: number[] }[] {
+  // Values are shown in quotes, and people copy those too.
+  const words = new Set(text.split(/\s+/).map((word) => word.replace(/^["“]|["”,:]$/g, "")));
+  words.delete("");
+  if (words.size > MAX_WORDS) throw new LedgerError("invalid", `A search can have at most ${MAX_WORDS} words.`);
+  return [...words].map((word) => ({
+    word,
+    spellings: [...new Set([word, JSON.stringify(word).slice(1, -1)])],
+    amounts: amountsIn(word),
+  }));
+}
+
 /**
  * SQL that is true of a row that has every word of a text: in one of these columns, as its amount, or wherever
  * `elsewhere` looks. Columns may hold JSON text.
@@ -48,20 +73,16 @@ function amountsIn(word: string): number[] {
 export function wordSearch(
   dialect: Dialect,
   columns: readonly string[],
-  text = "",
+  text: string | undefined,
   elsewhere?: (word: string) => Statement,
 ): Statement {
-  // Values are shown in quotes, and people copy those too.
-  const words = new Set(text.split(/\s+/).map((word) => word.replace(/^["“]|["”,:]$/g, "")));
-  words.delete("");
-  if (words.size > MAX_WORDS) throw new LedgerError("invalid", `A search can have at most ${MAX_WORDS} words.`);
-  const find = (word: string): Statement => {
-    const spellings = [...new Set([word, JSON.stringify(word).slice(1, -1)])];
-    return anyOf(
-      elsewhere?.(word) ?? { sql: "FALSE", params: [] },
-      ...amountsIn(word).map((minor) => conditions({ "minor = ?": minor })),
-      ...spellings.map((spelling) => textSearch(dialect, columns, spelling)),
-    );
-  };
-  return allOf(...[...words].map(find));
+  return allOf(
+    ...wordsOf(text).map(({ word, spellings, amounts }) =>
+      anyOf(
+        ...(elsewhere ? [elsewhere(word)] : []),
+        ...amounts.map((minor) => conditions({ "minor = ?": minor })),
+        ...spellings.map((spelling) => textSearch(dialect, columns, spelling)),
+      ),
+    ),
+  );
 }

@@ -2,9 +2,11 @@ import { LedgerError, type Log, type Verification } from "../contract.js";
 import { hasPayload, payloadDigest, recordHash } from "../rules/chain.js";
 import type { Store } from "../storage/store.js";
 import type { HeadRow } from "../storage/tables.js";
-import { logBounds, logPages, type PlacedRow } from "./pages.js";
+import { CHECK } from "./inputs.js";
+import { logPages, type PlacedRow } from "./pages.js";
 import { type Pruned, parsePruned, readPruned } from "./pruned.js";
 import { conditions } from "./query.js";
+import { logBounds } from "./stretches.js";
 
 const HEAD_FORMAT = "v1";
 const HEAD = /^v1(,\d+:\d+:[0-9a-f]{64})*$/;
@@ -115,6 +117,7 @@ class ChainCheck {
 
 /** Checks every record against its hash, in bounded memory, while calls go on. */
 export async function verify(store: Store, options: Parameters<Log["verify"]>[0] = {}): Promise<Verification> {
+  CHECK.verify(options);
   const saved = options.head === undefined ? [] : parseHead(options.head);
   for (let pass = 0; pass < MAX_PASSES; pass++) {
     const prunedText = await readPruned(store);

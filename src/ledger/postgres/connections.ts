@@ -1,8 +1,10 @@
 import pg from "pg";
 import { LedgerError, reasonOf } from "../contract.js";
-import { migrationSql, SCHEMA_VERSION, VERSION_SQL } from "../storage/migrations.js";
+import { migrationSql, SCHEMA_VERSION, VERSION_SQL, WITHOUT_SUMMARIES } from "../storage/migrations.js";
 
 const MIGRATION_LIMIT_MS = 10 * 60_000;
+// The database is read-only or full, or the role may not change its schema.
+const CANNOT_CHANGE = ["25006", "53100", "42501"];
 
 /** The driver takes `require` for `verify-full`, unless it is told to read the mode as psql does. */
 function withPsqlSslMode(url: string): string {
@@ -92,6 +94,9 @@ export async function migrate(pool: pg.Pool, create: boolean, timeoutMs: number)
     await client.query(`BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = ${MIGRATION_LIMIT_MS};
       SELECT pg_advisory_xact_lock(hashtext('scopegate'), 0)`);
     await client.query(`${migrationSql("postgres", await versionOf(client))} COMMIT`);
+  }).catch((error: unknown) => {
+    const isKeptOut = error instanceof pg.DatabaseError && CANNOT_CHANGE.includes(error.code ?? "");
+    if (!(isKeptOut && version === WITHOUT_SUMMARIES)) throw error;
   });
 }
 

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { unavailable } from "../contract.js";
 import type { Needs } from "../storage/lookups.js";
@@ -9,6 +10,10 @@ import { BEGIN, beginSql, loadQuery, lockQuery, NOW_SQL, settingsSql, sharedQuer
 const LANES = { waiting: 4, passing: 2 };
 const READERS = 4;
 const LOCK_NOT_AVAILABLE = "55P03";
+const WRITERS_PAUSE_MS = 5;
+// An insert takes this lock before it takes an id, and keeps it until its rows can be seen.
+const LOG_WRITERS_SQL = `SELECT virtualtransaction AS id FROM pg_locks WHERE relation = 'scopegate_log'::regclass
+  AND mode = 'RowExclusiveLock' AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`;
 
 /** A transaction is two round trips: begin, lock and load; then write and commit. */
 class PostgresStore implements Store {
@@ -40,10 +45,7 @@ class PostgresStore implements Store {
 
   transact(transaction: Transaction): Promise<boolean> {
     return withClient(this.#writers, this.options.timeoutMs, async (client) => {
-      if (!this.#isPooled && !this.#configured.has(client)) {
-        await client.query(settingsSql("SESSION", this.options.timeoutMs));
-        this.#configured.add(client);
-      }
+      if (!this.#configured.has(client)) await this.#configure(client, settingsSql("SESSION", this.options.timeoutMs));
       const source = await this.#lockAndLoad(client, transaction);
       if (!source) {
         await client.query("ROLLBACK");
@@ -68,7 +70,11 @@ class PostgresStore implements Store {
   async read<Row>(sql: string, params: Statement["params"] = []): Promise<Row[]> {
     try {
       const query = sharedQuery({ sql, params });
-      return (await withClient(this.#readers, this.options.timeoutMs, (client) => client.query(query))).rows as Row[];
+      return await withClient(this.#readers, this.options.timeoutMs, async (client) => {
+        // Compiling a search takes longer than running it.
+        if (!this.#configured.has(client)) await this.#configure(client, "SET jit = off");
+        return (await client.query(query)).rows as Row[];
+      });
     } catch (error) {
       throw unavailable(error);
     }
@@ -78,11 +84,27 @@ class PostgresStore implements Store {
     return this.options.clock?.() ?? ((await this.read<{ now: number }>(`SELECT ${NOW_SQL} AS now`))[0]?.now as number);
   }
 
+  async logWritesEnded(): Promise<void> {
+    const writers = async (): Promise<string[]> =>
+      (await this.read<{ id: string }>(LOG_WRITERS_SQL)).map(({ id }) => id);
+    const deadline = performance.now() + this.options.timeoutMs;
+    for (let left = await writers(); left.length > 0; left = (await writers()).filter((id) => left.includes(id))) {
+      if (performance.now() > deadline) throw unavailable("a write to its log has not ended");
+      await sleep(WRITERS_PAUSE_MS);
+    }
+  }
+
   /** Only a vacuum does that here. */
   dropErased(): void {}
 
   async close(): Promise<void> {
     await Promise.all([this.#writers.end(), this.#readers.end()]);
+  }
+
+  /** Behind a pooler, a session is shared with others. */
+  async #configure(client: pg.PoolClient, settings: string): Promise<void> {
+    if (!this.#isPooled) await client.query(settings);
+    this.#configured.add(client);
   }
 
   /** Sends queries in one packet. The first error is the cause: later ones only say that the transaction has failed. */

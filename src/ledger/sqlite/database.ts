@@ -2,7 +2,7 @@ import { chmodSync, closeSync, existsSync, mkdirSync, openSync, rmSync, statSync
 import { dirname } from "node:path";
 import Database from "better-sqlite3";
 import { LedgerError } from "../contract.js";
-import { migrationSql, SCHEMA_VERSION, VERSION_SQL } from "../storage/migrations.js";
+import { migrationSql, SCHEMA_VERSION, VERSION_SQL, WITHOUT_SUMMARIES } from "../storage/migrations.js";
 
 // SQLite sleeps on the event loop's thread, so it gives up almost at once and the caller tries again later.
 const BUSY_TIMEOUT_MS = 3;
@@ -68,17 +68,20 @@ function versionOf(database: Database.Database, create: boolean): number {
 /** Sets a connection up and brings the schema up to date. Any other file is refused before anything is written. */
 export function setUp(database: Database.Database, create: boolean): void {
   let version = SCHEMA_VERSION;
+  let isMigrating = false;
   try {
     version = versionOf(database, create);
     const isCurrent = version === SCHEMA_VERSION || migrationSql("sqlite", version) === "";
     database.exec(`PRAGMA page_size = ${PAGE_BYTES}; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
       PRAGMA wal_autocheckpoint = ${CHECKPOINT_PAGES}; PRAGMA journal_size_limit = ${64 * 2 ** 20}`);
     if (isCurrent) return;
+    isMigrating = true;
     // Another process may have migrated it since, so the version is read again under the lock.
     database.transaction(() => database.exec(migrationSql("sqlite", versionOf(database, create)))).immediate();
     database.exec("PRAGMA wal_checkpoint(TRUNCATE)");
   } catch (error) {
     if (isBusy(error)) throw new Busy(version > 0 && version < SCHEMA_VERSION);
+    if (isMigrating && version === WITHOUT_SUMMARIES && hasCode(error, /^SQLITE_(READONLY|FULL|IOERR)/)) return;
     throw hasCode(error, /^SQLITE_NOTADB/) ? notALedger(database.name) : error;
   }
 }

@@ -84,6 +84,9 @@ class SqliteStore implements Store {
     return this.#clock();
   }
 
+  /** With one writer at a time, records are committed in the order of their ids. */
+  async logWritesEnded(): Promise<void> {}
+
   dropErased(): void {
     clearTimeout(this.#emptying);
     try {

@@ -1,7 +1,7 @@
 import type { Table } from "./columns.js";
 import { HAS_DRAWS } from "./lookups.js";
 import { POINTER_SQL } from "./record-pointer.js";
-import { alterSql, createSql, type SchemaSyntax } from "./schema-syntax.js";
+import { alterSql, copyGrantsSql, createSql, type SchemaSyntax } from "./schema-syntax.js";
 import {
   ACCOUNTS,
   CLAIMS,
@@ -81,16 +81,6 @@ const SHORTEN_SCOPES = {
   postgres: "(SELECT coalesce(json_agg(substr(value, 1, 16)), '[]')::text FROM json_array_elements_text(scopes::json))",
 };
 
-/** A role that could use the table of calls can use those that replace it. */
-const COPY_GRANTS = `DO $$
-DECLARE given record;
-BEGIN
-  FOR given IN SELECT (aclexplode(relacl)).* FROM pg_class WHERE oid = 'scopegate_calls'::regclass LOOP
-    EXECUTE format('GRANT %s ON scopegate_live, scopegate_claims, scopegate_sources, scopegate_notices, scopegate_turns, scopegate_grants TO %s', given.privilege_type,
-      CASE WHEN given.grantee = 0 THEN 'PUBLIC' ELSE given.grantee::regrole::text END);
-  END LOOP;
-END $$;`;
-
 /**
  * Takes a ledger from schema 1 to 2. Every transaction of schema 1 reads `scopegate_chains`, so renaming that comes
  * first: it waits for those under way, and denies all later ones before they write.
@@ -123,7 +113,7 @@ ${createSql(syntax, GRANTS, { compact: false })}
 CREATE INDEX scopegate_grants_hold ON scopegate_grants (hold_id);
 CREATE INDEX scopegate_grants_principal ON scopegate_grants (principal, expires_at);
 ${moveCalls(syntax)}
-${isPostgres ? COPY_GRANTS : ""}
+${copyGrantsSql(syntax, "scopegate_calls", [LIVE, CLAIMS, SOURCES, NOTICES, TURNS, GRANTS])}
 DROP TABLE scopegate_calls;
 CREATE INDEX scopegate_log_conversation ON scopegate_log (conversation_id, id) WHERE conversation_id IS NOT NULL;
 CREATE INDEX scopegate_log_hold ON scopegate_log (hold_id, id) WHERE hold_id IS NOT NULL;

@@ -56,3 +56,16 @@ export function alterSql(syntax: SchemaSyntax, table: AnyTable): string {
     .map(([name, column]) => `ALTER TABLE ${table.name} ADD COLUMN ${columnSql(syntax, name, column)};`)
     .join("\n");
 }
+
+/** Gives each role that can use a table the same rights on some new ones. */
+export function copyGrantsSql({ dialect }: SchemaSyntax, from: string, to: AnyTable[]): string {
+  if (dialect === "sqlite") return "";
+  return `DO $$
+DECLARE given record;
+BEGIN
+  FOR given IN SELECT (aclexplode(relacl)).* FROM pg_class WHERE oid = '${from}'::regclass LOOP
+    EXECUTE format('GRANT %s ON ${to.map(({ name }) => name).join(", ")} TO %s', given.privilege_type,
+      CASE WHEN given.grantee = 0 THEN 'PUBLIC' ELSE given.grantee::regrole::text END);
+  END LOOP;
+END $$;`;
+}

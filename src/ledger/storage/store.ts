@@ -61,6 +61,8 @@ export interface Store {
   isDataFault(error: unknown): boolean;
   read<Row>(sql: string, params?: Statement["params"]): Promise<Row[]>;
   now(): Promise<number>;
+  /** Resolves once every transaction that is now adding to the log has ended. */
+  logWritesEnded(): Promise<void>;
   /** Takes erased text out of the files that still have it, as soon as no reader is in the way. */
   dropErased(): void;
   close(): Promise<void>;

@@ -1,7 +1,5 @@
 import { z } from "zod";
-import type { Operator } from "../../approval/answer.js";
 import type { Gate } from "../../gate/api.js";
-import { LedgerError } from "../../ledger/contract.js";
 import { type Endpoint, endpoint } from "../endpoint.js";
 import { BudgetSchema } from "../schemas.js";
 
@@ -17,14 +15,6 @@ const FreezeSchema = z
 
 const reason = z.string().max(1000).optional();
 
-/** A misspelled name would freeze nothing. The log knows the tools of other policies on the same ledger. */
-async function requireKnownTool(gate: Gate, tool: string, { tenants }: Operator): Promise<void> {
-  if (gate.policy.tools.has(tool)) return;
-  const { records } = await gate.log.search({ kind: "decision", tool, tenants, limit: 1 });
-  if (records.length === 0)
-    throw new LedgerError("invalid", "Nothing was frozen: neither the policy nor the log has a tool of this name.");
-}
-
 /** The routes by which a person stops writes and corrects budgets. */
 export function limitEndpoints(gate: Gate): Endpoint[] {
   const order = (verb: "freeze" | "unfreeze", summary: string): Endpoint =>
@@ -37,10 +27,7 @@ export function limitEndpoints(gate: Gate): Endpoint[] {
       keepsToTenants: true,
       body: z.strictObject({ tenant: z.string().optional(), tool: z.string().optional(), reason }),
       answer: z.object({ freeze: FreezeSchema }),
-      async handle({ operator: by, body }) {
-        if (verb === "freeze" && body.tool) await requireKnownTool(gate, body.tool, by);
-        return { freeze: await gate[verb]({ ...body, by }) };
-      },
+      handle: async ({ operator: by, body }) => ({ freeze: await gate[verb]({ ...body, by }) }),
     });
 
   return [

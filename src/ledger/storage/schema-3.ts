@@ -1,0 +1,30 @@
+import { copyGrantsSql, createSql, type SchemaSyntax } from "./schema-syntax.js";
+import { STRETCH_IDS, SUMMARIES, SUMMARY_PAGES, SUMMARY_TENANTS } from "./summary-tables.js";
+
+const PARTS = [SUMMARY_PAGES, SUMMARY_TENANTS];
+
+function triggerSql({ dialect }: SchemaSyntax, table: string, events: string[], body: string): string {
+  if (dialect === "sqlite") {
+    const on = (event: string): string =>
+      `CREATE TRIGGER ${table}_${event.toLowerCase()} AFTER ${event} ON ${table} BEGIN ${body} END;`;
+    return events.map(on).join("\n");
+  }
+  return `CREATE FUNCTION ${table}_changed() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN ${body} RETURN NULL; END $$;
+CREATE TRIGGER ${table}_changed AFTER ${events.join(" OR ")} ON ${table} FOR EACH ROW EXECUTE FUNCTION ${table}_changed();`;
+}
+
+/**
+ * Adds the log's summaries and an index. The database itself drops a summary with the text that it was made from,
+ * whoever erases that. Adding a record fires no trigger.
+ */
+export function schema3(syntax: SchemaSyntax): string {
+  const tables = [SUMMARIES, ...PARTS];
+  const dropSummary = `DELETE FROM ${SUMMARIES.name} WHERE id = OLD.id / ${STRETCH_IDS};`;
+  const dropParts = PARTS.map(({ name }) => `DELETE FROM ${name} WHERE summary = OLD.id;`).join(" ");
+  return `
+${tables.map((table) => createSql(syntax, table, { compact: false })).join("\n")}
+${triggerSql(syntax, "scopegate_log", ["UPDATE", "DELETE"], dropSummary)}
+${triggerSql(syntax, SUMMARIES.name, ["DELETE"], dropParts)}
+${copyGrantsSql(syntax, "scopegate_log", tables)}
+CREATE INDEX scopegate_grants_key ON scopegate_grants (principal, grant_key);`;
+}

@@ -1,0 +1,38 @@
+// Summaries let a search or a count skip a stretch of the log. They only save time: any of them can be missing.
+import type { DecisionCount } from "../contract.js";
+import { changing, int, json, key, Table, text } from "./columns.js";
+
+/** Stretch `n` is the records whose ids are from `n` times this, up to the next. It is a stored format. */
+export const STRETCH_IDS = 2048;
+
+const counts = changing(json<DecisionCount[]>());
+
+/** One for each stretch to which no record can be added. It goes when any of those records is changed or removed. */
+export const SUMMARIES = new Table(
+  "summaries",
+  {
+    id: int(),
+    first_at: int(),
+    last_at: int(),
+    /** How many pages its filter has. A stretch with too much text has none. */
+    pages: int(),
+    /** The size of the buckets in which its decisions are counted. */
+    grain_ms: int(),
+    counts,
+  },
+  { replaces: true },
+);
+
+/** A stretch's filter: see `summaries/filter.ts`. */
+export const SUMMARY_PAGES = new Table(
+  "summary_pages",
+  { summary: int(), place: int(), bits: changing(text()) },
+  { key: ["summary", "place"], replaces: true },
+);
+
+/** Each tenant's share of a stretch's decisions. */
+export const SUMMARY_TENANTS = new Table(
+  "summary_tenants",
+  { summary: int(), tenant_key: key(), counts },
+  { key: ["summary", "tenant_key"], replaces: true },
+);
