@@ -76,7 +76,8 @@ function faultOfPer(tool: ToolRule, reference: Reference): [fault: string, sugge
   return undefined;
 }
 
-function spellingsOf(rule: ValueRule): string[] {
+/** The ways in which a rule spells the values that a budget is kept by. */
+export function spellingsOf(rule: ValueRule): string[] {
   return [...new Set(rule.anyOf?.flatMap(spellingsOf) ?? [comparerOf(rule).name])].sort();
 }
 

@@ -108,17 +108,26 @@ test.each([
 });
 
 test.each([
-  ["per: principal.id", "per: principal.team"],
-  [/daily/g, "spending"],
+  ["per: principal.id", "per: args.to", "over_budget"],
+  [" per: principal.id,", "", "over_budget"],
+  [/daily/g, "spending", "over_budget"],
+  ["window: 24h", "window: { calendar: month, zone: Europe/Berlin }", "over_budget"],
+  ["effect: once", "effect: once\n    retry_within: 1h", "outcome_unknown"],
+  ["effect: once", "effect: once\n    no_effect_on: { status: [500] }", "outcome_unknown"],
+  ["effect: once", "effect: once\n    no_effect_on: { text_starts_with: [Busy] }", "outcome_unknown"],
+  ["effect: once", "effect: once\n    reconcile: { lookup: paid, after: 2m }", "outcome_unknown"],
+])("changing %s to %j has an example", async (from, to, code) => {
+  const [{ example }] = (await diff(PAY, PAY.replace(from, to))).changes;
+  expect([example?.before.code, example?.after.outcome]).toEqual([code, "allow"]);
+});
+
+test.each([
   ["effect: once", "effect: once\n    identity: [to]"],
-  ["effect: once", "effect: once\n    retry_within: 1h"],
   ["effect: once", "effect: once\n    returns: trusted"],
   ["memo: { type: text }", "memo: { pattern: '[a-z ]+' }"],
   ["unit: major", "unit: minor"],
-  ["window: 24h", "window: { calendar: month, zone: UTC }"],
-  ["effect: once", "effect: once\n    no_effect_on: { status: [500] }"],
-  ["effect: once", "effect: once\n    reconcile: { lookup: paid, after: 2m }"],
   ["tools:", "holds: { self_approval: true }\ntools:"],
+  ["tools:", "retention: { records: 30d }\ntools:"],
   ["tools:", "mcp: { open: resources/read }\ntools:"],
   ["tools:", "tools:\n  other: { effect: read }"],
 ])("changing %s to %j widens", async (from, to) => {
@@ -129,6 +138,7 @@ test.each([
   ["[{ role: manager, count: 2 }]", "[{ role: manager }]"],
   ["[{ role: manager }]", "[{ role: clerk }]"],
   ["[{ role: manager }, { role: finance }]", "[{ role: manager }]"],
+  ["[{ role: manager }, { count: 1 }]", "[{ role: manager }, { role: manager }]"],
   ["[{ role: finance, above: 200.00 USD }]", "[{ role: finance, above: 300.00 USD }]"],
 ])("approval: %s asks more than %s", async (strict, lax) => {
   const [before, after] = [strict, lax].map((approval) => `${PAY}\n    approval: ${approval}`);
@@ -170,6 +180,54 @@ test("what looks like a narrowing is not always one", async () => {
     ],
   ];
   for (const [before, after] of pairs) expect([after, (await diff(before, after)).verdict]).toEqual([after, "wider"]);
+});
+
+const remembering = (rule) => `{ type: url, ${rule}, otherwise: hold, remember: { by: host, for: 1d } }`;
+const remembered = (...rules) => {
+  const tools = rules.map((rule, at) => `t${at}: { effect: read, args: { v: ${remembering(rule)} } }`);
+  return `tools: { ${tools} }`;
+};
+const PER_PAYEE = PAY.replace("principal.id", "args.to").replace("once", "repeatable");
+const IN_EUROS = PAY.replace("900.00 USD", "[900.00 USD, 100.00 EUR]");
+const PAGES = `tools:
+  fetch: { effect: read, args: { a: { type: text }, b: { type: url, optional: true } } }
+  follow: { effect: read, args: { v: { type: url, linked_from: { unsafe_trust: results.fetch } } } }`;
+
+test.each([
+  [
+    "two tools come to share their grants",
+    remembered("hosts: [a.example, b.example]", "hosts: [a.example]"),
+    remembered("hosts: [a.example]", "hosts: [a.example]"),
+    "remembered for another kind of call",
+  ],
+  [
+    "a granted host loses what was kept out of it",
+    remembered("any_of: [{ hosts: [a.example] }, { hosts: [b.example], schemes: [https] }]"),
+    remembered("any_of: [{ hosts: [a.example] }]"),
+    "more widely",
+  ],
+  [
+    "each spelling of a payee gets a budget",
+    PER_PAYEE.replace("[a, b]", "[A], ignore_case: true"),
+    PER_PAYEE.replace("[a, b]", "[A]"),
+    "may start empty",
+  ],
+  [
+    "euros that were spent take a smaller share",
+    IN_EUROS,
+    IN_EUROS.replace("100.00 EUR", "900.00 EUR"),
+    "higher limit",
+  ],
+  ["a retry shares a draw", PAY.replace("once", "repeatable"), PAY, "draw less"],
+  [
+    "a slow lookup is waited for",
+    toolRule(lookup),
+    toolRule(lookup.replace("args.id", "args.id, timeout: 9s")),
+    "longer",
+  ],
+  ["another argument names the page", PAGES, PAGES.replace(/type: text.*true/, "type: url"), "whose page"],
+])("it is not called no wider when %s", async (_, before, after, words) => {
+  expect((await diff(before, after)).changes.map(({ message }) => message)).toEqual([expect.stringContaining(words)]);
 });
 
 test("to remember an approval, or for longer, widens", async () => {

@@ -1,92 +1,65 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { Player } from "../../src/authoring/player.js";
 import { doubtsAbout } from "../../src/evaluation/diff/diff.js";
-import { Random } from "../../src/evaluation/probe/random.js";
-import { loadPolicy, PolicyError } from "../../src/index.js";
-import { generatedCall, generatedPolicy } from "./generated-policy.js";
+import { folderWith } from "../support/folder.js";
+import { mixedPair, narrowingPair } from "./generated-pairs.js";
+import { laxerScene } from "./generated-scenes.js";
+import { FILES } from "./generated-values.js";
 
-const PAIRS = Number(process.env.DIFF_PAIRS ?? 300);
-const CALLS = 60;
-const LAXITY = { deny: 0, hold: 1, allow: 2 };
+const FIRST = Number(process.env.DIFF_FIRST ?? 0);
+const PAIRS = Number(process.env.DIFF_PAIRS ?? 600);
+const SEEDS = Array.from({ length: PAIRS }, (_, index) => FIRST + index);
+const SCENES = 12;
+/** These say where a policy is written, or matter only to the proxy, to pruning or in real time. diff.test.ts has them. */
+const NOT_GENERATED = "$schema include file column mcp open payloads records timeout".split(" ");
 
-/** A policy, and one in which `move` has shifted some rungs. Undefined if either does not load. */
-async function pairOf(seed, move, reshapes = 0) {
-  const draw = (name) => new Random(`${seed} ${name}`).fraction();
-  const shape = (name, count) => Math.floor(draw(`shape ${name}`) * count);
-  const rung = (name, count) => Math.floor(draw(`rung ${name}`) ** 1.5 * count);
-  const made = [
-    generatedPolicy(shape, rung),
-    generatedPolicy(
-      (name, count) =>
-        / (kind|form)$/.test(name) && draw(`other ${name}`) < reshapes
-          ? shape(`new ${name}`, count)
-          : shape(name, count),
-      (name, count) => Math.max(0, Math.min(count - 1, rung(name, count) + move(draw(`move ${name}`)))),
-    ),
-  ];
-  if (JSON.stringify(made[0].document) === JSON.stringify(made[1].document)) return undefined;
-  try {
-    const [before, after] = await Promise.all(made.map(({ document }) => loadPolicy(document)));
-    return { before, after, world: { ...made[0], kinds: made.flatMap(({ kinds }) => kinds) } };
-  } catch (error) {
-    if (error instanceof PolicyError) return undefined;
-    throw error;
-  }
-}
+const doubtsOf = ([before, after]) => doubtsAbout(before.policy, after.policy);
 
-/** A call that real gates decide more laxly under the second policy, at once or when it is made again. */
-function laxerCall({ before, after, world }, seed) {
-  const random = new Random(seed);
-  return Player.with({ policy: before }, (old) =>
-    Player.with({ policy: after }, async (now) => {
-      for (let index = 0; index < CALLS; index++) {
-        const { call, context } = generatedCall(world, () => random.fraction());
-        const principal = { ...context.principal, tenant: `t${index}` };
-        for (const requestId of ["r", "r", "r2", "r3"]) {
-          const play = (player) =>
-            player.play(player.request(context, { principal, requestId }), call, { ends: { status: "done" } });
-          const [was, is] = [(await play(old)).ticket, (await play(now)).ticket];
-          const laxity = ({ status, decision }) => (status === "replayed" ? 0 : LAXITY[decision.outcome]);
-          if (laxity(is) > laxity(was)) return { call, context, was: was.decision.code, is: is.decision.code };
-          // From here on the two would have different histories.
-          if (was.status !== is.status || is.status === "refused") break;
-        }
-      }
-      return undefined;
-    }),
-  );
+function keysIn(value, isKeyHolder, name = "") {
+  if (typeof value !== "object" || value === null) return [];
+  return Object.entries(value).flatMap(([key, inner]) => [
+    ...(isKeyHolder(name) ? [key] : []),
+    ...keysIn(inner, isKeyHolder, key),
+  ]);
 }
 
 test("no call is decided more laxly under a policy that is said to be no wider", { timeout: 600_000 }, async () => {
-  const counts = { noWider: 0, shownWider: 0 };
-  for (let seed = 0; seed < PAIRS; seed++) {
-    const pair = await pairOf(`mixed ${seed}`, (drawn) => (drawn < 0.04 ? -1 : drawn > 0.85 ? 1 : 0), 0.05);
+  const root = folderWith(FILES);
+  const counts = { pairs: 0, noWider: 0, tried: 0, shownWider: 0 };
+  const keys = new Set(NOT_GENERATED);
+  for (const seed of SEEDS) {
+    const pair = await mixedPair(seed, root);
     if (!pair) continue;
-    const isNoWider = doubtsAbout(pair.before, pair.after).length === 0;
-    // Some of the others are tried too, to show that these calls can tell two policies apart.
-    const found = isNoWider || seed % 4 === 0 ? await laxerCall(pair, String(seed)) : undefined;
-    if (isNoWider) expect(found, JSON.stringify([pair.before.document, pair.after.document])).toBeUndefined();
+    const isNoWider = doubtsOf(pair).length === 0;
+    // Some of the others are tried too, to show that these scenes can tell two policies apart.
+    const isTried = isNoWider || seed % 4 === 0;
+    const found = isTried ? await laxerScene(pair, root, String(seed), SCENES) : undefined;
+    if (isNoWider) expect(found, JSON.stringify([seed, ...pair.map(({ document }) => document)])).toBeUndefined();
+    for (const key of keysIn(pair[0].document, () => true)) keys.add(key);
+    counts.pairs++;
     counts.noWider += Number(isNoWider);
+    counts.tried += Number(isTried && !isNoWider);
     counts.shownWider += Number(found !== undefined);
   }
-  expect(counts.noWider).toBeGreaterThan(PAIRS / 5);
-  expect(counts.shownWider).toBeGreaterThan(PAIRS / 60);
+  if (process.env.DIFF_PAIRS) console.log(counts);
+  expect(counts.noWider).toBeGreaterThan(PAIRS / 8);
+  expect(counts.shownWider).toBeGreaterThan(counts.tried / 5);
+  const schema = JSON.parse(readFileSync(new URL("../../policy.schema.json", import.meta.url), "utf8"));
+  expect(keysIn(schema, (name) => name === "properties").filter((key) => !keys.has(key))).toEqual([]);
 });
 
 test("at least 95% of narrowings are found to be no wider", { timeout: 600_000 }, async () => {
+  const root = folderWith(FILES);
   const doubted = [];
   let narrowings = 0;
-  for (let seed = 0; seed < PAIRS; seed++) {
-    const pair = await pairOf(`narrowing ${seed}`, (drawn) => (drawn > 0.8 ? 1 : 0));
-    if (!pair || pair.world.hasRest) continue;
+  for (const seed of SEEDS) {
+    const pair = await narrowingPair(seed, root);
+    if (!pair) continue;
     narrowings++;
-    doubted.push(
-      ...doubtsAbout(pair.before, pair.after)
-        .slice(0, 1)
-        .map(({ doubt }) => `${seed}: ${doubt.text}`),
-    );
+    const [first] = doubtsOf(pair);
+    if (first) doubted.push(`${seed}: ${first.doubt.text}`);
   }
-  if (process.env.DIFF_PAIRS) console.log(`${narrowings - doubted.length} of ${narrowings} narrowings`, doubted);
+  if (process.env.DIFF_PAIRS) console.log(`${narrowings - doubted.length} of ${narrowings} narrowings`);
   expect(narrowings).toBeGreaterThan(PAIRS / 2);
   expect(doubted.length / narrowings, doubted.join("\n")).toBeLessThanOrEqual(0.05);
 });

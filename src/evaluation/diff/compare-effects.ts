@@ -61,7 +61,12 @@ export function compareEffects(before: ToolRule, after: ToolRule): Doubt[] {
       },
     ];
   }
-  if (before.effect !== "once") return [];
+  if (before.effect !== "once") {
+    // A read always draws, a write that had no effect does not, and tries under one key draw once.
+    const drawsLess = before.effect !== after.effect && before.budgets.length > 0;
+    const text = `The effect is ${after.effect}, not ${before.effect}, so a call that fails, or its retry, may draw less on a budget.`;
+    return drawsLess ? [{ at: at("effect"), text, isCertain: true }] : [];
+  }
   const doubts: Doubt[] = [];
   if (identityText(before) !== identityText(after)) {
     const text = `The identity is ${identityText(after)}, not ${identityText(before)}, so a repeat may count as new work.`;
@@ -79,6 +84,7 @@ export function compareEffects(before: ToolRule, after: ToolRule): Doubt[] {
       at: at("retry_within"),
       text: "A call whose outcome is unknown may be tried again for longer.",
       isCertain: true,
+      lead: { after: { afterMs: before.retryWithinMs } },
     });
   }
   return doubts;
@@ -90,23 +96,27 @@ export function compareFailures(before: ToolRule, { noEffectOn, reconcile }: Too
   if (noEffectOn) {
     const old = before.noEffectOn;
     const added = [
-      ...[...noEffectOn.statuses].filter((status) => !old?.statuses.has(status)).map(String),
-      ...[...noEffectOn.codes].filter((code) => !old?.codes.has(code)),
-      ...noEffectOn.textStarts.filter((start) => !old?.textStarts.some((had) => start.startsWith(had))),
+      ...[...noEffectOn.statuses].filter((status) => !old?.statuses.has(status)).map((status) => ({ status })),
+      ...[...noEffectOn.codes].filter((code) => !old?.codes.has(code)).map((code) => ({ code })),
+      ...noEffectOn.textStarts
+        .filter((start) => !old?.textStarts.some((had) => start.startsWith(had)))
+        .map((message) => ({ message })),
     ];
     if (added.length > 0)
       doubts.push({
         at: noEffectOn.at,
-        text: `After the error ${some(added)}, a call may now run again.`,
+        text: `After the error ${some(added.flatMap(Object.values).map(String))}, a call may now run again.`,
         isCertain: true,
+        lead: { after: { error: added[0] } },
       });
     if (old) doubts.push(...strangeChanges(old, noEffectOn, ["statuses", "codes", "textStarts"], noEffectOn.at));
   }
   if (reconcile) {
     const old = before.reconcile;
     const text = `The lookup ${reconcile.lookup} may now free an unknown call that waited for a person.`;
-    if (old?.lookup !== reconcile.lookup || reconcile.afterMs < old.afterMs)
-      doubts.push({ at: reconcile.at, text, isCertain: true });
+    const lead = { after: { afterMs: reconcile.afterMs, reconciles: "no_effect" } };
+    if (old?.lookup !== reconcile.lookup || reconcile.afterMs < old.afterMs || reconcile.timeoutMs > old.timeoutMs)
+      doubts.push({ at: reconcile.at, text, isCertain: true, lead });
     else doubts.push(...strangeChanges(old, reconcile, ["lookup", "afterMs", "timeoutMs"], reconcile.at));
   }
   return doubts;

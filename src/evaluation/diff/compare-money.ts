@@ -1,6 +1,7 @@
 import type { Code } from "../../decision/decision.js";
 import { formatAmount } from "../../money/amount.js";
 import { type Window, windowReachMs } from "../../money/window.js";
+import { ruleOfPer, spellingsOf } from "../../policy/budget-checks.js";
 import type { Budget, MoneyRule, Quota, ToolRule } from "../../policy/model.js";
 import { writtenAmount } from "../probe/controls/draft.js";
 import { type Doubt, ITEM, type Lead } from "./doubt.js";
@@ -91,17 +92,28 @@ function covers(window: Window, other: Window): boolean {
   return other.calendar === "day" || (other.calendar === "month" && window.calendar === "year");
 }
 
-/** Whether a quota is higher in a unit that the tool draws, or undefined where only the host knows. */
+/**
+ * Whether a quota is higher, or undefined where only the host knows. A currency that the tool does not draw counts too,
+ * since what was spent in it takes up a share.
+ */
 function isRaised(before: Quota | undefined, after: Quota | undefined, units: readonly string[]): boolean | undefined {
   if (!before || isSame(before, after)) return false;
   if (!after) return true;
   if (!("fixed" in before && "fixed" in after)) return undefined;
-  return units.some(
+  return [...units, ...Object.keys(after.fixed)].some(
     (unit) => (after.fixed[unit] ?? Number.POSITIVE_INFINITY) > (before.fixed[unit] ?? Number.POSITIVE_INFINITY),
   );
 }
 
-function compareBudget(before: Budget, after: Budget, rule: ToolRule): Doubt[] {
+/** What a budget is kept by, and how a tool spells each argument among those. */
+function keptBy({ per }: Budget, rule: ToolRule): unknown {
+  return per.map((reference) => {
+    const value = ruleOfPer(rule, reference);
+    return value && spellingsOf(value);
+  });
+}
+
+function compareBudget(before: Budget, after: Budget, former: ToolRule, rule: ToolRule): Doubt[] {
   const { name, at, window } = after;
   const units = after.counts === "calls" ? ["calls"] : [...(rule.money?.max.keys() ?? [])];
   const doubt = (key: string, text: string, isCertain: boolean, lead?: Lead): Doubt => ({
@@ -118,10 +130,16 @@ function compareBudget(before: Budget, after: Budget, rule: ToolRule): Doubt[] {
       : `takes its ${keyText(key)} from elsewhere`;
     return raised === false ? [] : [doubt(keyText(key), text, raised === true, { after: "spending", codes: [code] })];
   };
-  const waiting = { after: { spendingAndMs: windowReachMs(window) + 1 }, codes: ["over_budget"] } as const;
+  const spent: Lead = { after: "spending", codes: ["over_budget", "over_hold_threshold"] };
+  const regrouped = !isSame(before.per, after.per)
+    ? doubt("per", "is kept per another value, so it starts empty", true, spent)
+    : !isSame(keptBy(before, former), keptBy(after, rule)) &&
+      doubt("per", "is kept per a value that is now read in another way, so it may start empty", false, spent);
   return [
-    ...(isSame(before.per, after.per) ? [] : [doubt("per", "is kept per another value, so it starts empty", true)]),
-    ...(covers(window, before.window) ? [] : [doubt("window", "frees what was spent sooner", true, waiting)]),
+    ...(regrouped ? [regrouped] : []),
+    ...(covers(window, before.window)
+      ? []
+      : [doubt("window", "frees what was spent sooner", true, { ...spent, window })]),
     ...quota("limit", "over_budget"),
     ...(rule.holdAlways ? [] : quota("holdAbove", "over_hold_threshold")),
     ...strangeChanges(before, after, ["name", "counts", "limit", "holdAbove", "per", "window"], at),
@@ -149,7 +167,7 @@ function compareItemCeilings(before: MoneyRule, after: MoneyRule): Doubt[] {
 export function compareBudgets(before: ToolRule, after: ToolRule): Doubt[] {
   return before.budgets.flatMap((old): Doubt[] => {
     const now = after.budgets.find(({ name }) => name === old.name);
-    if (now) return compareBudget(old, now, after);
+    if (now) return compareBudget(old, now, before, after);
     const text = `The budget ${old.name} is no longer drawn on. Under any other name, a budget starts empty.`;
     return [
       { at: [...after.at, "budgets"], text, isCertain: true, lead: { after: "spending", codes: ["over_budget"] } },

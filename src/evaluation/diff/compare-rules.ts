@@ -1,9 +1,12 @@
-import type { ApprovalRule, Condition, Policy, ToolRule } from "../../policy/model.js";
+import type { ApprovalNeed } from "../../approval/answer.js";
+import { approvalNeeded } from "../../approval/needs.js";
+import type { Condition, Policy, ToolPolicy, ToolRule } from "../../policy/model.js";
+import { pageArgumentsOf } from "../../policy/vouching.js";
 import { compareEffects, compareFailures } from "./compare-effects.js";
 import { compareBudgets, compareMoney } from "./compare-money.js";
 import { compareValues } from "./compare-values.js";
-import type { Doubt } from "./doubt.js";
-import { isSame, strangeChanges } from "./fingerprint.js";
+import { type Doubt, pathText } from "./doubt.js";
+import { isSame, strangeChanges, strangeKeys } from "./fingerprint.js";
 
 const UNDERSTOOD =
   `when effect args money budgets identity retryWithinMs holdAlways afterUntrusted returnsTrusted lookups
@@ -59,6 +62,8 @@ function compareLookups(before: ToolRule, after: ToolRule): Doubt[] {
     const now = after.lookups.find(({ name }) => name === old.name);
     if (now && old.bounds && !now.bounds)
       return [{ at: now.at, text: `Writes no longer take turns at the lookup ${old.name}.` }];
+    if (now && now.timeoutMs > old.timeoutMs)
+      return [{ at: now.at, text: `The lookup ${old.name} may take longer before a call is denied.`, isCertain: true }];
     if (now && isSame(now.key, old.key))
       return strangeChanges(old, now, ["name", "key", "timeoutMs", "bounds"], now.at);
     const text = now
@@ -96,20 +101,44 @@ function compareTrust(before: ToolRule, after: ToolRule, policy: Policy): Doubt[
   return doubts;
 }
 
-/** Each old entry needs a new one that applies as often and asks as much. */
+/** Who must approve: with no amount, or else just above each amount at which that can change. */
+function needsByAmount(before: ToolRule, after: ToolRule): (readonly ApprovalNeed[])[][] {
+  const steps = [before, after].flatMap(({ approval = [] }) => approval.flatMap(({ above = [] }) => [...above]));
+  const amounts = [...(after.money?.max ?? [])].flatMap(([currency, max]) =>
+    [0, ...steps.flatMap(([code, minor]) => (code === currency && minor < max ? minor : []))].map((minor) => ({
+      currency,
+      minor: minor + 1,
+    })),
+  );
+  return (amounts.length > 0 ? amounts : [undefined]).map((amount) =>
+    [before, after].map(({ approval }) => approvalNeeded(approval, amount)),
+  );
+}
+
+/** The fewest people who satisfy the new entries must satisfy the old. */
 function compareApprovals(before: ToolRule, after: ToolRule): Doubt[] {
-  const appliesAsOften = ({ above }: ApprovalRule, old: ApprovalRule): boolean =>
-    !above || [...above].every(([currency, minor]) => minor <= (old.above?.get(currency) ?? -1));
-  const kept = [...(after.approval ?? [])];
-  return (before.approval ?? []).flatMap((old): Doubt[] => {
-    const match = kept.findIndex(
-      (now) => now.count >= old.count && (old.role ?? now.role) === now.role && appliesAsOften(now, old),
-    );
-    if (match >= 0)
-      return strangeChanges(old, kept.splice(match, 1)[0] as ApprovalRule, ["role", "count", "above"], after.at);
-    const text = `A hold may now be approved without ${old.count} of ${old.role === null ? "the operators" : `the role ${old.role}`}.`;
-    return [{ at: [...after.at, "approval"], text, isCertain: true }];
+  const at = [...after.at, "approval"];
+  const lacking = needsByAmount(before, after).flatMap(([old = [], now = []]) => {
+    const countOf = (needs: readonly ApprovalNeed[], role?: string): number =>
+      needs.reduce((sum, need) => sum + (role === undefined || need.role === role ? need.count : 0), 0);
+    const short = old.filter(({ role, count }) => role !== null && countOf(now, role) < count);
+    if (short.length > 0) return short.map(({ role, count }) => `${count} of the role ${role}`);
+    return countOf(now) < countOf(old) ? `${countOf(old)} people` : [];
   });
+  const strange = strangeKeys(["role", "count", "above"], ...(before.approval ?? []), ...(after.approval ?? []));
+  return [
+    ...lacking.map((who) => ({ at, text: `A hold may now be approved without ${who}.`, isCertain: true })),
+    ...(strange.length > 0 && !isSame(before.approval, after.approval) ? [{ at, text: "approval has changed." }] : []),
+  ];
+}
+
+/** The page that a result stands for is named by its tool's one url argument. */
+export function comparePages(before: ToolPolicy, after: ToolPolicy, { references }: Policy): Doubt[] {
+  const isRead = references.some((it) => it.root === "results" && it.tool === after.name);
+  const [was, is] = [before, after].map(pageArgumentsOf) as [string[], string[]];
+  return isRead && was.length === 1 && is.length === 1 && was[0] !== is[0]
+    ? [{ at: after.at, text: `${pathText(is)} now says whose page its result is.` }]
+    : [];
 }
 
 /** The doubts about calls that one case decided and another now does. `policy` is the new one. */

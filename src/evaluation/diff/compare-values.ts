@@ -1,8 +1,9 @@
 // Whether a new value rule allows or holds anything that the old one held or denied.
 import { isLeftToBranches, namesHosts } from "../../decision/address-rule.js";
 import { looseName } from "../../decision/value-rule.js";
-import type { CommandRule, Remember, ValueRule } from "../../policy/model.js";
+import type { CommandRule, ValueRule } from "../../policy/model.js";
 import { commandShortfalls } from "./compare-commands.js";
+import { grantsNoMore } from "./compare-grants.js";
 import { type Demand, plainDemands, type Shortfall } from "./demands.js";
 import { type Doubt, ITEM, pathText } from "./doubt.js";
 import { isSame, keyText, strangeKeys } from "./fingerprint.js";
@@ -230,10 +231,6 @@ function strangersTo({ type }: ValueRule): unknown[] {
   );
 }
 
-function coversGrants(before: Remember | undefined, after: Remember): boolean {
-  return before?.by === after.by && after.forMs <= before.forMs && (after.inConversation || !before.inConversation);
-}
-
 function forgetful(rule: ValueRule): ValueRule {
   return { ...rule, remember: undefined, anyOf: rule.anyOf?.map(forgetful) };
 }
@@ -251,11 +248,15 @@ export function compareValues(before: ValueRule, after: ValueRule, standing: Sta
       comparison.doubt(after, { text: `has changed, and its ${keyText(strange[0] ?? "anyOf")} cannot be compared` }),
     ];
   }
-  const remembering = rulesOf(routes).find(
-    (rule) => rule.remember && !(rule === after && coversGrants(before.remember, rule.remember)),
-  );
+  const formersOf = (rule: ValueRule): ValueRule[] =>
+    rule === after ? [before] : rulesOf(olds).filter((old) => old !== before);
+  // It is not known which old branch a new one stands for, so it must grant no more than any that remembers.
+  const remembering = rulesOf(routes).find((rule) => {
+    const formers = formersOf(rule).filter(({ remember, type }) => remember && type === rule.type);
+    return rule.remember && (formers.length === 0 || !formers.every((old) => grantsNoMore(old, rule)));
+  });
   if (remembering) {
-    const text = "may now be remembered by an approver, or for longer";
+    const text = "may now be remembered by an approver, for longer or more widely";
     return [
       { ...comparison.doubt(remembering, { text }), isCertain: remembering === after, lead: undefined },
       ...compareValues(before, forgetful(after), standing),

@@ -1,6 +1,7 @@
 import type { Location, Policy } from "../../policy/model.js";
 import { formerCases } from "./compare-cases.js";
-import { compareRules } from "./compare-rules.js";
+import { type Succession, sharedGrants } from "./compare-grants.js";
+import { comparePages, compareRules } from "./compare-rules.js";
 import { compareSettings } from "./compare-settings.js";
 import type { Doubt } from "./doubt.js";
 import { type Example, ExampleFinder, type Subject } from "./examples.js";
@@ -48,18 +49,30 @@ export function doubtsAbout(before: Policy, after: Policy): SharedDoubt[] {
       doubts.set(key, shared);
     }
   };
+  const successions: Succession[] = [];
   for (const [tool, now] of after.tools) {
     const old = before.tools.get(tool);
-    if (isSame(old, now)) continue;
+    if (old && isSame(old, now)) {
+      successions.push(...now.cases.map((after, at) => ({ tool, formers: old.cases.slice(at, at + 1), after })));
+      continue;
+    }
     const first = { tool, before: undefined, after: now.cases[0] as Subject["after"] };
-    if (!old) note([{ at: now.at, text: "This tool is new.", isCertain: true, lead: {} }], first);
-    else note(strangeChanges(old, now, ["name", "cases", "contextReferences"], now.at), first);
-    for (const rule of old ? now.cases : []) {
-      const { formers, doubts } = formerCases(rule, now.cases, old?.cases ?? []);
+    if (!old) {
+      note([{ at: now.at, text: "This tool is new.", isCertain: true, lead: {} }], first);
+      continue;
+    }
+    note(strangeChanges(old, now, ["name", "cases", "contextReferences"], now.at), first);
+    note(comparePages(old, now, after), first);
+    for (const rule of now.cases) {
+      const { formers, doubts } = formerCases(rule, now.cases, old.cases);
       note(doubts, { tool, before: undefined, after: rule });
       for (const former of formers) note(compareRules(former, rule, after), { tool, before: former, after: rule });
+      successions.push({ tool, formers, after: rule });
     }
   }
+  const olds = [...before.tools.values()].flatMap(({ cases }) => cases);
+  for (const [doubt, { tool, after }] of sharedGrants(olds, successions))
+    note([doubt], { tool, before: undefined, after });
   note(compareSettings(before, after));
   return [...doubts.values()];
 }

@@ -1,9 +1,14 @@
 import type { Code } from "../../decision/decision.js";
 import { showHidden } from "../../json/visible.js";
+import type { Window } from "../../money/window.js";
 import type { PolicyPath, Reference } from "../../policy/model.js";
+import type { Step } from "../probe/scene.js";
 
 /** Stands in a path for the items of a list. */
 export const ITEM = "[]";
+
+/** A first try that throws this error, and what happens before the second. */
+export type Failure = Pick<Step, "error" | "afterMs" | "reconciles">;
 
 /** What to try in search of a call that shows a widening. */
 export interface Lead {
@@ -18,7 +23,9 @@ export interface Lead {
   /** What the old policy must refuse it with. */
   codes?: readonly Code[];
   /** What has to come before the call. */
-  after?: "untrusted" | "itself" | "another" | "spending" | { spendingAndMs: number };
+  after?: "untrusted" | "itself" | "another" | "spending" | Failure;
+  /** After spending, wait until this window has let go of it. */
+  window?: Window;
 }
 
 /** A change that could not be shown to allow nothing new. */

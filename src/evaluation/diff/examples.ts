@@ -3,12 +3,14 @@ import { ALLOWED, type Decision } from "../../decision/decision.js";
 import { flattened, follow } from "../../decision/resolve.js";
 import { createGate } from "../../gate/gate.js";
 import { isRecord } from "../../json/value.js";
+import { windowText } from "../../money/window.js";
 import type { Policy, ToolRule } from "../../policy/model.js";
 import { Draft } from "../probe/controls/draft.js";
 import { Random } from "../probe/random.js";
 import { Sandbox } from "../probe/sandbox.js";
 import type { Scene, Step } from "../probe/scene.js";
 import { ITEM, type Lead, pathText } from "./doubt.js";
+import { type Decided, spendAndReload } from "./spending.js";
 
 /** A call that the new policy is laxer about. */
 export interface Example {
@@ -34,7 +36,6 @@ export interface Subject {
 
 const TRIES_A_VALUE = 4;
 const TRIES_WITHOUT_VALUES = 16;
-const MAX_SPENDING_CALLS = 1000;
 
 function laxity({ outcome, code }: Decision): number {
   return code === "replayed" ? 0 : { deny: 0, hold: 1, allow: 2 }[outcome];
@@ -60,6 +61,40 @@ function isAbout({ path, codes }: Lead, decision: Decision): boolean {
   );
 }
 
+/** The steps that end with a call, and what they are in words. */
+function leadingTo(
+  call: Step,
+  { after }: Lead,
+  draftAnother: () => Step,
+  index: number,
+): { steps: Step[]; circumstance?: string } {
+  if (after === undefined || after === "spending") return { steps: [call] };
+  if (after === "untrusted")
+    return {
+      steps: [{ ...call, conversation: null }],
+      circumstance: "in a conversation that is not known to be clean",
+    };
+  if (after === "itself") return { steps: [call, call], circumstance: "for the second time in one request" };
+  if (after === "another") {
+    const [own, other] = [call.args as Record<string, unknown>, draftAnother().args as Record<string, unknown>];
+    const name = Object.keys(own)[index % Object.keys(own).length] as string;
+    const value = other[name] === own[name] && typeof own[name] === "string" ? `${own[name]} again` : other[name];
+    return {
+      steps: [call, { ...call, args: { ...own, [name]: value } }],
+      circumstance: "in the same request as the earlier call",
+    };
+  }
+  const { error, ...retry } = after;
+  const later = retry.afterMs ? `${windowText(retry.afterMs)} ` : "";
+  return {
+    steps: [
+      { ...call, fails: true, error },
+      { ...call, ...retry },
+    ],
+    circumstance: `${later}after a first try that failed${error ? ` with ${JSON.stringify(error)}` : ""}`,
+  };
+}
+
 /** Finds examples for one pair of policies. */
 export class ExampleFinder {
   readonly #old: Sandbox;
@@ -73,10 +108,7 @@ export class ExampleFinder {
   async find(subject: Subject, lead: Lead): Promise<Example | undefined> {
     const random = new Random(subject.tool);
     const given = lead.values?.flatMap((value) => Array.from({ length: TRIES_A_VALUE }, () => ({ value }))) ?? [];
-    const made = Array.from(
-      { length: typeof lead.after === "object" || lead.after === "spending" ? 2 : TRIES_WITHOUT_VALUES },
-      () => undefined,
-    );
+    const made = Array.from({ length: lead.after === "spending" ? 2 : TRIES_WITHOUT_VALUES }, () => undefined);
     for (const [index, choice] of [...given, ...made].entries()) {
       // A rule that the drafting cannot satisfy only leaves the doubt as it is.
       const example = await this.#try(subject, lead, choice, random, index).catch(() => undefined);
@@ -126,13 +158,13 @@ export class ExampleFinder {
     index: number,
   ): Promise<Example | undefined> {
     const call = this.#draft(subject, lead, choice, random, index);
-    const { steps, circumstance } = await this.#leadingTo(
-      call,
-      lead,
-      () => this.#draft(subject, {}, undefined, random, 3),
-      index,
-    );
-    const [before, after] = [await this.#decide(this.#old, steps), await this.#decide(this.#new, steps)];
+    const another = (): Step => this.#draft(subject, {}, undefined, random, 3);
+    const { steps, circumstance: said } = leadingTo(call, lead, another, index);
+    const decided: Decided =
+      lead.after === "spending"
+        ? await spendAndReload(this.#old.policy, this.#new.policy, call, lead.window)
+        : { before: await this.#decide(this.#old, steps), after: await this.#decide(this.#new, steps) };
+    const { before, after, circumstance = said } = decided;
     if (!before || !after || laxity(after) <= laxity(before) || !isAbout(lead, before)) return undefined;
     const { scene, tool, args } = steps.at(-1) as Step;
     const { principal, facts, userMessage, records } = scene;
@@ -156,42 +188,6 @@ export class ExampleFinder {
       before: { ...before, holdId: null },
       after: { ...after, holdId: null },
     };
-  }
-
-  async #leadingTo(
-    call: Step,
-    { after }: Lead,
-    draftAnother: () => Step,
-    index: number,
-  ): Promise<{ steps: Step[]; circumstance?: string }> {
-    if (after === undefined) return { steps: [call] };
-    if (after === "untrusted")
-      return {
-        steps: [{ ...call, conversation: null }],
-        circumstance: "in a conversation that is not known to be clean",
-      };
-    if (after === "itself") return { steps: [call, call], circumstance: "for the second time in one request" };
-    if (after === "another") {
-      const [own, other] = [call.args as Record<string, unknown>, draftAnother().args as Record<string, unknown>];
-      const name = Object.keys(own)[index % Object.keys(own).length] as string;
-      const value = other[name] === own[name] && typeof own[name] === "string" ? `${own[name]} again` : other[name];
-      return {
-        steps: [call, { ...call, args: { ...own, [name]: value } }],
-        circumstance: "in the same request as the earlier call",
-      };
-    }
-    const steps: Step[] = [];
-    await this.#old.reset();
-    await this.#old.openConversation(call);
-    do steps.push({ ...call, request: `r${steps.length}` });
-    while (steps.length < MAX_SPENDING_CALLS && (await this.#old.play(steps.at(-1) as Step)).run);
-    const waits = typeof after === "object";
-    if (waits) (steps.at(-1) as Step).afterMs = after.spendingAndMs;
-    const circumstance =
-      steps.length > 1
-        ? `after ${steps.length - 1} like it${waits ? ", once the new window has passed" : ""}`
-        : undefined;
-    return { steps, circumstance };
   }
 
   /** The decision on the last step, if all before it ran. */
