@@ -7,7 +7,7 @@ import type { ToolRule } from "../policy/model.js";
 import type { Lookup } from "./api.js";
 import { type Caller, conversationKeyOf } from "./caller.js";
 import type { Engine } from "./engine.js";
-import { protectedPathsOf, realPathOf } from "./real-paths.js";
+import { protectedPathsOf, realPathFinder } from "./real-paths.js";
 import type { Rules } from "./rules.js";
 import { noteTurn, type Turns } from "./turns.js";
 
@@ -127,6 +127,7 @@ async function fetchWanted(
       gathered.readOnlyFiles = protectedPathsOf(gathered.readOnlyFiles);
     }
     const paths = [...new Set(wanted.paths)];
+    const realPathOf = realPathFinder();
     for (let from = 0; from < paths.length && !signal.aborted; from += PATHS_AT_ONCE) {
       await Promise.all(
         paths
