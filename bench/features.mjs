@@ -15,7 +15,7 @@ const anyId = { pattern: "[a-z0-9_]+" };
 
 /**
  * Each gives the policy's keys for a tool named `use`, and the arguments of its nth call. `source` is the result of an
- * untrusted read that opens the conversation. `expect` is the outcome, if it is not allow.
+ * untrusted read that opens the conversation. `result` is what `use` returns, and `expect` its outcome if that is not allow.
  */
 export const FEATURES = {
   "Links in 2 KB of Markdown": (times) => ({
@@ -55,6 +55,48 @@ export const FEATURES = {
       name: at === 7 ? "walnut desk model7" : `pine shelf model${at}`,
     })),
     args: () => ({ id: "p7" }),
+  }),
+  "A link in one of 50 mails, by its author": (times) => ({
+    use: read({
+      url: {
+        type: "url",
+        in: { mentioned_in: { unsafe_trust: "results.source.body" }, where: { sender: { domains: ["example.com"] } } },
+      },
+    }),
+    source: many(50 * times, (at) => ({
+      sender: `user${at}@example.${at % 2 ? "net" : "com"}`,
+      body: `${prose(400, at)} https://example.com/item/${at}`,
+    })),
+    args: (n) => ({ url: `https://example.com/item/${2 * (n % 25)}` }),
+  }),
+  "An act asked for in 1 KB": (times) => ({
+    use: read({ key: { ...anyId, asked_for: ["delete key", "remove key"] } }),
+    context: { userMessage: `${prose(1000 * times, 1)} Remove the old key.` },
+    args: (n) => ({ key: `key_${n}` }),
+  }),
+  "The last of 10 cases": (times) => ({
+    use: {
+      cases: many(10 * times, (at) =>
+        read({ region: anyId }, { when: { "args.region": { one_of: [`region_${at}`] } } }),
+      ),
+    },
+    args: () => ({ region: `region_${10 * times - 1}` }),
+  }),
+  "A relative path, outside 20 blocked folders": (times) => ({
+    use: read({
+      file: { type: "path", relative_to: "facts.workspace", under: ["facts.workspace"], not_in: "facts.blocked" },
+    }),
+    context: { facts: { workspace: "/srv/work", blocked: many(20 * times, (at) => `/srv/work/private${at}`) } },
+    args: (n) => ({ file: `src/file${n}.ts` }),
+  }),
+  "A secret beside 1 KB of text": (times) => ({
+    use: { effect: "repeatable", args: { pin: { ...anyId, secret: true }, note: { type: "text" } } },
+    args: (n) => ({ pin: `pin_${1000 + n}`, note: prose(1000 * times, n) }),
+  }),
+  "An error of 1 KB that had no effect": (times) => ({
+    use: { effect: "once", args: { order: anyId }, no_effect_on: { status: [429] } },
+    args: () => ({ order: "order_1" }),
+    result: { status: 429, error: prose(1000 * times, 1) },
   }),
   "A shell line of 3 commands": (times) => ({
     use: read({

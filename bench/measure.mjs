@@ -86,3 +86,20 @@ export function reportMultiple(what, unit, figures, atMost) {
   const [[base, first], [, second]] = Object.entries(figures);
   report({ what, unit, figures, ratio: second / first, of: `that of ${base}`, atMost });
 }
+
+/** Reports the times through each way in, at a usual size and at ten times that. */
+export function reportWays(what, unit, usual, large) {
+  const ways = Object.keys(usual);
+  report({
+    what,
+    unit,
+    figures: Object.fromEntries(
+      ways.flatMap((way) => [
+        [way, usual[way]],
+        [`${way} at 10×`, large[way]],
+      ]),
+    ),
+    ratio: Math.max(...ways.map((way) => large[way] / usual[way])),
+    of: "the time at ten times the size, for the way in that grows most",
+  });
+}

@@ -6,7 +6,7 @@ import { createGate, loadPolicy } from "../../dist/index.js";
 import { root, run } from "../../scripts/process.mjs";
 import { ensurePython, pythonEnv } from "../../scripts/python.mjs";
 import { FEATURES, order, policyOf } from "../features.mjs";
-import { median, report, scratchFolder, timed } from "../measure.mjs";
+import { median, reportWays, scratchFolder, timed } from "../measure.mjs";
 import { HOST_TOKEN, policyFile, runCommand, serve } from "../programs.mjs";
 
 const CALLS = 60;
@@ -41,14 +41,11 @@ async function play(gate, id, { context, calls }, expect) {
   return median(times);
 }
 
-async function timesOf({ context = {}, source, sourceArgs = {}, args, expect = "allow", ...feature }) {
+async function timesOf({ context = {}, source, sourceArgs = {}, args, result = "ok", expect = "allow", ...feature }) {
   const folder = scratchFolder();
   const policy = policyFile(folder, policyOf(feature));
   const opening = source ? [{ tool: "source", args: sourceArgs, result: source }] : [];
-  const calls = [
-    ...opening,
-    ...Array.from({ length: CALLS }, (_, n) => ({ tool: "use", args: args(n), result: "ok" })),
-  ];
+  const calls = [...opening, ...Array.from({ length: CALLS }, (_, n) => ({ tool: "use", args: args(n), result }))];
   const trace = join(folder, "trace.jsonl");
   writeFileSync(trace, JSON.stringify({ context: { principal: { id: "user" }, ...context }, calls }));
 
@@ -74,18 +71,5 @@ async function timesOf({ context = {}, source, sourceArgs = {}, args, expect = "
 }
 
 for (const [what, feature] of Object.entries(FEATURES).filter(([name]) => name.includes(process.argv[2] ?? ""))) {
-  const [usual, large] = [await timesOf(feature(1)), await timesOf(feature(10))];
-  const ways = Object.keys(usual);
-  report({
-    what,
-    unit: "µs a call",
-    figures: Object.fromEntries(
-      ways.flatMap((way) => [
-        [way, usual[way]],
-        [`${way} at 10×`, large[way]],
-      ]),
-    ),
-    ratio: Math.max(...ways.map((way) => large[way] / usual[way])),
-    of: "the time at ten times the size, for the way in that grows most",
-  });
+  reportWays(what, "µs a call", await timesOf(feature(1)), await timesOf(feature(10)));
 }

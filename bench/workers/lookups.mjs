@@ -1,1 +1,2 @@
 export { order } from "../features.mjs";
+export { transfer } from "../operations.mjs";
