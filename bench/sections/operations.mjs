@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { connectGate } from "../../dist/client/index.js";
 import { createGate, loadPolicy } from "../../dist/index.js";
 import { root, run } from "../../scripts/process.mjs";
@@ -82,8 +83,15 @@ async function timesAt(times) {
   process.env.SCOPEGATE_WEBHOOK_SECRET = `whsec_${btoa("a secret for this benchmark only")}`;
   service = await start("--webhook", webhook.url);
   const holding = HOST_JOBS["A call that is held"];
-  const untilPosted = (host) =>
-    medianOf(subjects(holding, 10), (job) => Promise.all([webhook.posts(1), hostDoes(host, job)]));
+  const untilPosted = async (host) => {
+    const waits = [];
+    for (const [at, job] of (await subjects(holding, 10)).entries()) {
+      // At every point of the service's polling, and not only just after a post.
+      await sleep(300 + at * 25);
+      waits.push(await timed(() => Promise.all([webhook.posts(1), hostDoes(host, job)])));
+    }
+    return median(waits);
+  };
   figures["A hold, until its webhook comes"] = {
     library: await untilPosted(gate),
     HTTP: await untilPosted(connectGate({ url: service.url, token: HOST_TOKEN })),
