@@ -5,8 +5,8 @@ import { foldAscii } from "./letters.js";
 const MAX_HOST_LENGTH = 253;
 const HOST_NAME = /^[a-z0-9_-]+(?:\.[a-z0-9_-]+)*$/;
 const LOCAL_NAME = /(?:^|\.)(?:localhost|localdomain|local|internal|lan|home\.arpa)$/;
-// `reserved` is mostly the ranges kept for documentation, which lead nowhere.
-const OUTSIDE_RANGES = new Set(["unicast", "reserved"]);
+// These lead nowhere. Networks and clouds put the other reserved ranges to their own use.
+const FOR_DOCUMENTATION = /^(?:192\.0\.2\.|198\.51\.100\.|203\.0\.113\.|2001:db8:|3fff:)/;
 
 type Address = ipaddr.IPv4 | ipaddr.IPv6;
 
@@ -52,7 +52,8 @@ export function hostAliases(host: string): string[] {
 /** Whether a plain host is this machine or its network, by its address or by a name that only a local resolver knows. */
 export function isPrivateHost(host: string): boolean {
   const address = addressesOf(host).at(-1);
-  return address ? !OUTSIDE_RANGES.has(address.range()) : !host.includes(".") || LOCAL_NAME.test(host);
+  if (!address) return !host.includes(".") || LOCAL_NAME.test(host);
+  return address.range() !== "unicast" && !FOR_DOCUMENTATION.test(String(address));
 }
 
 function rangeKey(address: Address, bits: number): string {
