@@ -18,8 +18,8 @@ export interface Gathered {
   /** What a command line reaches, by the question as JSON. */
   surveys?: Map<string, SurveyAnswer>;
   seen: Seen | undefined;
-  /** The keys of the principal's remembered approvals. */
-  grants?: ReadonlySet<string>;
+  /** Whether the principal has a remembered approval, by its key. */
+  grants?: Map<string, boolean>;
 }
 
 /** Facts that an evaluation lacked. Each rule that needed one passed for the time being. */
@@ -27,7 +27,7 @@ export interface Wanted {
   paths: string[];
   surveys?: Map<string, Survey>;
   conversation: boolean;
-  grants?: boolean;
+  grants?: Set<string>;
 }
 
 /** The state of one evaluation of a call. */
@@ -133,6 +133,15 @@ export function surveyed(survey: Survey, inquiry: Inquiry): SurveyAnswer | undef
   if (answer !== undefined) return answer;
   const lacking = wanted(inquiry);
   lacking.surveys = (lacking.surveys ?? new Map()).set(key, survey);
+  return undefined;
+}
+
+/** Whether the principal has a remembered approval under a key: undefined until that has been fetched. */
+export function isGranted(key: string, inquiry: Inquiry): boolean | undefined {
+  const answer = inquiry.gathered?.grants?.get(key);
+  if (answer !== undefined) return answer;
+  const lacking = wanted(inquiry);
+  lacking.grants = (lacking.grants ?? new Set()).add(key);
   return undefined;
 }
 

@@ -9,7 +9,7 @@ import { every } from "../values/match.js";
 import { isWithin, PATH } from "../values/path.js";
 import { URL_TYPE, type Url } from "../values/url.js";
 import { canonicalValue } from "./canonical.js";
-import { attempt, type Check, hold, type Inquiry, realPath, type Site, type Test, wanted } from "./inquiry.js";
+import { attempt, type Check, hold, type Inquiry, isGranted, realPath, type Site, type Test } from "./inquiry.js";
 import { compileMatcher } from "./matcher.js";
 import type { KeyedOffer } from "./offer.js";
 import { readValue } from "./reading.js";
@@ -61,11 +61,10 @@ export function remembering(check: Check, rule: ValueRule, remember: Remember, s
     const isExcluded = kinds.length > 0 && isNotExcluded(value, inquiry) !== "yes";
     const mayOffer = kinds.length > 0 && (!isExcluded || remember.by === "value");
     const scopes = mayOffer ? scopesOf(rule, remember, value, inquiry) : [];
-    if (scopes.length > 0 && !gathered?.grants) wanted(inquiry).grants = true;
     // An approval from before a value was put on a `not_in` list says nothing of that list.
-    const isGranted = (kind: string, scope: string): boolean | undefined =>
-      gathered?.grants?.has(keyOf(kind, scope, isExcluded)) || gathered?.grants?.has(keyOf(kind, scope, true));
-    if (scopes.some((scope) => kinds.some((kind) => isGranted(kind, scope)))) {
+    const covers = (kind: string, scope: string): boolean | undefined =>
+      isGranted(keyOf(kind, scope, isExcluded), inquiry) || isGranted(keyOf(kind, scope, true), inquiry);
+    if (scopes.some((scope) => kinds.some((kind) => covers(kind, scope)))) {
       inquiry.usesGrant = true;
       return undefined;
     }

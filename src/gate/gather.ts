@@ -108,7 +108,11 @@ async function fetchWanted(
   caller: Caller,
   gathered: Gathered,
 ): Promise<void> {
-  if (wanted.grants) gathered.grants = await engine.ledger.grantKeys(caller);
+  if (wanted.grants) {
+    const granted = await engine.ledger.grantKeys(caller, [...wanted.grants]);
+    gathered.grants ??= new Map();
+    for (const key of wanted.grants) gathered.grants.set(key, granted.has(key));
+  }
   if (wanted.conversation) {
     gathered.seen = await engine.conversations.read(
       caller.tenant,

@@ -82,8 +82,11 @@ export interface Ledger extends Freezes {
   readonly files: readonly string[];
   readonly holds: Holds;
   readonly grants: Grants;
-  /** The keys of the remembered approvals that a principal has now. */
-  grantKeys(whose: { tenant: string; principal: string; conversationId: string | undefined }): Promise<Set<string>>;
+  /** The keys of remembered approvals that a principal has now, with all that are `sought` among them. */
+  grantKeys(
+    whose: { tenant: string; principal: string; conversationId: string | undefined },
+    sought: readonly string[],
+  ): Promise<Set<string>>;
   readonly holdChanges: HoldChanges;
   readonly links: Links;
   readonly sources: Sources;

@@ -128,7 +128,7 @@ export async function openLedger(target: string, options: LedgerOptions): Promis
     },
     files: store.files,
     grants: grantsOf(access),
-    grantKeys: (whose) => grantKeys(store, whose),
+    grantKeys: (whose, sought) => grantKeys(store, whose, sought),
     holds: holdsOf(access, holds, links),
     holdChanges: holdChangesOf(access),
     links,

@@ -64,6 +64,18 @@ onBothStores((store) => {
     expect([await call("a.example/four"), await gate.grants.list()]).toEqual([HELD, []]);
   });
 
+  test.each([3, 400])("each of %i links in a text needs a grant of its own", async (count) => {
+    const { call, remember } = await open(store, SITE);
+    await remember("https://a.example/");
+    await remember("https://b.example/");
+    const links = Array.from({ length: count }, (_, at) => `https://${at % 2 ? "a" : "b"}.example/${at}`);
+    const others = links.map((_, at) => `https://other${at}.example/`);
+    expect([await call(links.join(" "), "say"), await call([...others, ...links].join(" "), "say")]).toEqual([
+      "ran",
+      "hold link_not_allowed",
+    ]);
+  });
+
   test("an approval remembers nothing unless every approver says so", async () => {
     const { gate, call, holdOf } = await open(store, SITE, { approval: [{ count: 2 }] });
     const [one, two] = [await holdOf("a.example"), await holdOf("b.example")];

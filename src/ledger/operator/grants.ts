@@ -10,6 +10,9 @@ import { GRANTS, type GrantRow } from "../storage/tables.js";
 import { CHECK } from "./inputs.js";
 import { type Access, conditions, limitOf, operatorOf } from "./query.js";
 
+// For a call that could match more, it is as quick to read all that the principal has.
+const MAX_SOUGHT = 256;
+
 async function select(store: Store, { sql, params }: Statement, limit: number): Promise<GrantRow[]> {
   const rows = await store.read<Record<string, Cell>>(
     `SELECT ${GRANTS.names} FROM scopegate_grants WHERE ${sql} ORDER BY id DESC LIMIT ?`,
@@ -22,11 +25,14 @@ async function select(store: Store, { sql, params }: Statement, limit: number): 
 export async function grantKeys(
   store: Store,
   whose: { tenant: string; principal: string; conversationId: string | undefined },
+  sought: readonly string[],
 ): Promise<Set<string>> {
   const { sql, params } = conditions({
     "tenant = ?": whose.tenant,
     "principal = ?": whose.principal,
-    "expires_at > ?": await store.now(),
+    "grant_key IN (?)": sought.length <= MAX_SOUGHT ? sought : undefined,
+    // Without the sign, SQLite takes the index on the expiry and reads all of the principal's grants.
+    "+expires_at > ?": await store.now(),
     "conversation_id IS NULL OR conversation_id = ?": whose.conversationId ?? "",
   });
   const rows = await store.read<{ grant_key: string }>(`SELECT grant_key FROM scopegate_grants WHERE ${sql}`, params);
