@@ -92,6 +92,21 @@ export const OPERATOR_JOBS = {
     HTTP: () => ["budgets/spend/adjust", { amount: "-1.00 USD", per: [PRINCIPAL.id] }],
     command: () => ["budgets", "adjust", "spend", "--per", PRINCIPAL.id, "--reverse", "1.00 USD", "--as", BY.id],
   },
+  "List the fullest budgets": {
+    library: (gate) => gate.budgets.list(),
+    HTTP: () => ["budgets"],
+    command: () => ["budgets"],
+  },
+  "Find an old payment in the log": {
+    library: (gate) => gate.log.search({ text: "own_7 user_7" }),
+    HTTP: () => ["log?text=own_7+user_7"],
+    command: () => ["log", "show", "--text", "own_7 user_7"],
+  },
+  "List waiting holds": {
+    library: (gate) => gate.holds.list({ status: "pending" }),
+    HTTP: () => ["holds?status=pending"],
+    command: () => ["holds", "list"],
+  },
   "Show a hold with its evidence": {
     prepare: held,
     library: (gate, id) => gate.holds.get(id),
