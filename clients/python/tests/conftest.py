@@ -43,6 +43,9 @@ class Operator:
     def holds(self):
         return self._mine("holds", status="pending")
 
+    def log(self):
+        return self.http.get("/v1/log", params={"principal": self.principal}).raise_for_status().json()["records"]
+
     def statuses(self):
         return sorted(call["status"] for call in self._mine("calls"))
 

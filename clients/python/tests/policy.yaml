@@ -60,6 +60,11 @@ tools:
     effect: repeatable
     after_untrusted: deny
 
+  unlock:
+    effect: read
+    args:
+      code: { in: facts.code }
+
   anything:
     effect: repeatable
     other_args: allow

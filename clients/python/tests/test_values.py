@@ -1,6 +1,7 @@
 import dataclasses
 import enum
 import io
+import json
 import threading
 import uuid
 from datetime import UTC, date, datetime, timedelta
@@ -93,11 +94,55 @@ def cycle():
     ],
     ids=lambda value: type(value).__name__,
 )
-def test_what_json_cannot_carry_is_denied(gated, value, code, path):
+def test_what_json_cannot_carry_is_denied_and_logged(gated, operator, value, code, path):
     with pytest.raises(Refusal) as raised:
         gated.guard(lambda value: pytest.fail("ran"), name="anything")(value)
     assert raised.value.decision.code == code
     assert path is None or raised.value.decision.path == path
+    # The service reads no body past its limit.
+    if not (isinstance(value, str) and len(value) == 2**24):
+        assert [record["decision"]["code"] for record in operator.log()] == [code]
+
+
+def test_the_log_shows_the_rest_of_a_call_that_json_cannot_carry(gated, operator):
+    with pytest.raises(Refusal):
+        gated.admit("anything", {"to": OK, "rows": [1, float("nan")], "rest": iter(()), "pin": SecretStr("7")})
+    [record] = operator.log()
+    assert record["decision"]["path"] == "args.rows[1]"
+    rows, rest = [1, "(a number that is not finite)"], "(a tuple_iterator object)"
+    assert json.loads(record["args"]) == {"to": OK, "rows": rows, "rest": rest, "pin": "[secret]"}
+
+
+class Login(BaseModel):
+    user: str
+    passwords: list[SecretStr]
+
+
+def test_a_secret_str_and_its_copies_stay_out_of_the_log(gated, operator):
+    @gated.guard(name="anything")
+    def log_in(login, code: SecretStr | None = None):
+        return f"{login.passwords[0].get_secret_value()} {code}"
+
+    assert log_in(Login(user="ann", passwords=["hushFirst"]), "hushPlain") == "hushFirst hushPlain"
+    gated.guard(lambda text: text, name="anything")("It is HUSHFIRST.")
+    assert [json.loads(record["args"]) for record in operator.log() if record["decision"]] == [
+        {"text": "It is [secret]."},
+        {"login": {"user": "ann", "passwords": ["[secret]"]}, "code": "[secret]"},
+    ]
+    assert "hush" not in str(operator.log()).lower()
+
+
+def test_a_call_with_a_secret_replays_with_its_result(gated, operator):
+    send = gated.guard(lambda account, amount, memo: memo.get_secret_value(), name="send_payout")
+    assert [send(OK, 1, SecretStr("hushMemo")) for _ in range(2)] == ["hushMemo", "hushMemo"]
+    assert operator.statuses() == ["done"]
+    assert "hush" not in str(operator.log())
+
+
+def test_a_secret_str_in_the_context_is_not_logged(gate, context, operator):
+    with pytest.raises(Refusal):
+        gate.for_request(**context, facts={"code": SecretStr("hushFact")}).admit("unlock", {"code": "wrong"})
+    assert json.loads(operator.log()[0]["context"]) == {"facts.code": "[secret]"}
 
 
 def test_rich_arguments_meet_the_policy(gated):

@@ -24,6 +24,12 @@ async def ask_preview(service: Service, call: dict[str, Any]) -> Decision:
         return unavailable(error)
 
 
+async def ask_to_log(service: Service, call: dict[str, Any], args: dict[str, Any], fault: Decision) -> Answer:
+    """Has the service log a call that JSON cannot carry. Only a gate that observes admits it."""
+    answer = await ask_admit(service, call, args)
+    return answer if isinstance(answer, Ticket) else fault
+
+
 async def ask_admit(service: Service, call: dict[str, Any], args: dict[str, Any]) -> Answer:
     """A ticket to run `args`, which the call describes; the first result; or the refusal. It is never asked twice."""
     try:

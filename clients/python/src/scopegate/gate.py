@@ -9,12 +9,12 @@ from typing import Any, ParamSpec, Self, TypeVar, Unpack, overload
 
 import httpx
 
-from .answers import Answer, accepted, ask_admit, ask_preview, release_late, timed_out
+from .answers import Answer, accepted, ask_admit, ask_preview, ask_to_log, release_late, timed_out
 from .context import Context, context_form, delegated_form
-from .decision import Decision, Refusal
+from .decision import Decision
 from .guard import guarded
 from .holds import OwnHolds
-from .json_form import snapshot
+from .json_form import secret_paths, snapshot
 from .service import Service, ServiceError
 from .ticket import Replay, Ticket
 
@@ -22,6 +22,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _DEFAULT_URL = "http://127.0.0.1:7423"
+_MAX_DENIAL_TEXT = 2000
 
 
 class Gate:
@@ -168,22 +169,30 @@ class Request(OwnHolds):
     def _start_admit(
         self, tool: str, args: Mapping[str, Any], denial: Decision | None, tool_call_id: str | None, *, keyless: bool
     ) -> Future[Answer]:
-        private, form = snapshot(args)
-        call: dict[str, Any] = {"tool": tool, "args": form, "context": self._context}
+        private, form, fault = snapshot(args)
+        call = self._call(tool, form)
         if keyless:
             call["keyless"] = True
-        if denial is not None:
-            call["denial"] = denial.model_dump(include={"code", "message", "path"})
+        if (reason := denial if fault is None else fault) is not None:
+            # The service takes no more, and a path has the model's own keys in it.
+            path = reason.path and reason.path[:_MAX_DENIAL_TEXT]
+            call["denial"] = {"code": reason.code, "message": reason.message[:_MAX_DENIAL_TEXT], "path": path}
         if tool_call_id is not None:
             call["toolCallId"] = tool_call_id
+        if fault is not None:
+            return self._service.start(ask_to_log(self._service, call, private, fault))
         return self._service.start(ask_admit(self._service, call, private))
 
     async def _preview(self, tool: str, args: Mapping[str, Any]) -> Decision:
-        try:
-            _, form = snapshot(args)
-        except Refusal as refusal:
-            return refusal.decision
-        return await ask_preview(self._service, {"tool": tool, "args": form, "context": self._context})
+        _, form, fault = snapshot(args)
+        return await ask_preview(self._service, self._call(tool, form)) if fault is None else fault
+
+    def _call(self, tool: str, form: dict[str, Any]) -> dict[str, Any]:
+        call = {"tool": tool, "args": form, "context": self._context}
+        paths = [*secret_paths(form, ("args",)), *secret_paths(self._context, ())]
+        self._service.has_secrets |= bool(paths)
+        # Even an empty list has the service look for copies, whichever instance saw the secret.
+        return {**call, "secretPaths": paths} if self._service.has_secrets else call
 
 
 def _confirm(answer: Future[Any], in_time: bool) -> None:

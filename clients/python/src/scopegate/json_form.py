@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import json
 import math
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -17,7 +17,7 @@ from uuid import UUID
 from pydantic import AnyUrl, BaseModel, NameEmail, RootModel, SecretBytes, SecretStr
 from pydantic_core import to_json, to_jsonable_python
 
-from .decision import TOO_DEEP, Refusal, denial
+from .decision import TOO_DEEP, Decision, denial
 
 _MAX_SAFE_INTEGER = 2**53 - 1
 _MAX_DECIMAL_EXPONENT = 400
@@ -30,13 +30,30 @@ class NoJsonForm(ValueError):
     def __init__(self, path: str, what: str) -> None:
         super().__init__(f"{path} is {what}, which JSON cannot carry exactly.")
         self.path = path
+        self.what = what
 
 
-def json_form(value: object, path: str) -> Any:
-    """Fresh JSON data that says all that a tool can read from the value. Raises `NoJsonForm` rather than round."""
+class SecretText(str):
+    """Text that the service is told to keep out of its ledger."""
+
+
+def json_form(value: object, path: str, *, lossy: bool = False) -> Any:
+    """Fresh JSON data that says all that a tool can read from the value. Raises `NoJsonForm` rather than round.
+
+    A `lossy` form is for the log only. It has a few words in place of what JSON cannot carry.
+    """
+    try:
+        return _form(value, path, lossy)
+    except NoJsonForm as error:
+        if not lossy:
+            raise
+        return f"({error.what})"
+
+
+def _form(value: object, path: str, lossy: bool) -> Any:
     match value:
         case Enum():
-            return json_form(value.value, path)
+            return _form(value.value, path, lossy)
         case None | bool() | str():
             return value
         case int() | float() | Decimal():
@@ -48,7 +65,7 @@ def json_form(value: object, path: str) -> Any:
         case timedelta():
             return to_jsonable_python(value)
         case SecretStr() | SecretBytes():
-            return json_form(value.get_secret_value(), path)
+            return SecretText(_form(value.get_secret_value(), path, lossy))
         case bytes() | bytearray():
             try:
                 return value.decode()
@@ -57,22 +74,22 @@ def json_form(value: object, path: str) -> Any:
         case _ if isinstance(value, _WRITTEN_AS_TEXT):
             return str(value)
         case RootModel():
-            return json_form(value.root, path)
+            return _form(value.root, path, lossy)
         case BaseModel():
             # Not model_dump: serializers and exclusions would hide what the tool reads from the attributes.
             unset = {name for name, field in type(value).model_fields.items() if field.default is None}
-            return _object(without_unset(dict(value), unset).items(), path)
+            return _object(without_unset(dict(value), unset).items(), path, lossy)
         case _ if dataclasses.is_dataclass(value) and not isinstance(value, type):
             fields = dataclasses.fields(value)
             values = {field.name: getattr(value, field.name) for field in fields}
-            return _object(without_unset(values, {f.name for f in fields if f.default is None}).items(), path)
+            return _object(without_unset(values, {f.name for f in fields if f.default is None}).items(), path, lossy)
         case Mapping():
-            return _object(value.items(), path)
+            return _object(value.items(), path, lossy)
         case Set():
             # Sorted, so that every process names the same effect.
-            return sorted(json_form(list(value), path), key=json.dumps)
+            return sorted(_form(list(value), path, lossy), key=json.dumps)
         case Sequence():
-            return [json_form(item, f"{path}[{index}]") for index, item in enumerate(value)]
+            return [json_form(item, f"{path}[{index}]", lossy=lossy) for index, item in enumerate(value)]
     raise NoJsonForm(path, f"a {type(value).__name__} object")
 
 
@@ -95,7 +112,7 @@ def _number(value: int | float | Decimal, path: str) -> int | float | str:
     return format(value, "f")
 
 
-def _object(entries: Iterable[tuple[object, object]], path: str) -> dict[str, Any]:
+def _object(entries: Iterable[tuple[object, object]], path: str, lossy: bool) -> dict[str, Any]:
     form: dict[str, Any] = {}
     for key, value in entries:
         key_form = json_form(key, path)
@@ -103,23 +120,45 @@ def _object(entries: Iterable[tuple[object, object]], path: str) -> dict[str, An
         if name in form:
             raise NoJsonForm(path, "a mapping with two keys that read the same")
         # A key may be the model's own text, and the path goes into messages.
-        form[name] = json_form(value, f"{path}.{name}" if name.isidentifier() else f"{path}[{json.dumps(name)}]")
+        inner = f"{path}.{name}" if name.isidentifier() else f"{path}[{json.dumps(name)}]"
+        form[name] = json_form(value, path if isinstance(name, SecretText) else inner, lossy=lossy)
     return form
 
 
-def snapshot(args: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """A private copy of the arguments, with their Python types, and that copy's JSON form. Raises `Refusal`."""
+def secret_paths(form: object, path: tuple[str | int, ...]) -> Iterator[tuple[str | int, ...]]:
+    """Where a JSON form has secrets."""
+    if isinstance(form, SecretText) or (isinstance(form, dict) and any(isinstance(key, SecretText) for key in form)):
+        yield path
+    elif isinstance(form, dict | list):
+        for step, item in form.items() if isinstance(form, dict) else enumerate(form):
+            yield from secret_paths(item, (*path, step))
+
+
+def snapshot(args: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any], Decision | None]:
+    """A private copy of the arguments, with their Python types, and that copy's JSON form.
+
+    Where there can be none, it gives the arguments themselves, a form for the log, and the denial.
+    """
     try:
         # Before copying too, so that something like an open connection is named and never copied.
         json_form(args, "args")
         private = copy.deepcopy(dict(args))
-        return private, json_form(private, "args")
+        return private, json_form(private, "args"), None
     except RecursionError:
-        raise Refusal(TOO_DEEP) from None
+        fault = TOO_DEEP
     except NoJsonForm as error:
-        raise Refusal(denial("invalid_value", str(error), stage="authorization", path=error.path)) from None
-    except TypeError as error:
-        raise Refusal(denial("invalid_value", "The arguments cannot be copied.", stage="authorization")) from error
+        fault = denial("invalid_value", str(error), stage="authorization", path=error.path)
+    except TypeError:
+        fault = denial("invalid_value", "The arguments cannot be copied.", stage="authorization")
+    given = dict(args) if isinstance(args, Mapping) else {}
+    return given, {str(name): _logged(value) for name, value in given.items()}, fault
+
+
+def _logged(value: object) -> Any:
+    try:
+        return json_form(value, "args", lossy=True)
+    except (RecursionError, TypeError):
+        return "(a value that is too deep or cannot be read)"
 
 
 def result_form(result: object) -> Any:

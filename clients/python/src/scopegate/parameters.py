@@ -8,7 +8,7 @@ from typing import Any
 from pydantic.fields import FieldInfo
 
 from .decision import NoEffect
-from .json_form import NoJsonForm, json_form, without_unset
+from .json_form import NoJsonForm, SecretText, json_form, without_unset
 from .ticket import Ticket
 
 KEY_PARAMETER = "idempotency_key"
@@ -28,12 +28,16 @@ class Parameters:
             self.all = {**inspect.signature(forwards_to).parameters, **self.all}
         self.takes_key = KEY_PARAMETER in self.all
         self.positional = [name for name, parameter in self.all.items() if parameter.kind in _POSITIONAL]
+        # An annotation may be text, or a union.
+        self._secrets = {name for name, parameter in self.all.items() if "SecretStr" in str(parameter.annotation)}
         self._host_args = {*host_args, KEY_PARAMETER} if self.takes_key else set(host_args)
 
     def to_check(self, given: Mapping[str, Any], default_to_none: Collection[str] = ()) -> dict[str, Any]:
         """The given arguments, and the defaults that the body would fill in beside them."""
         defaults = self._defaults()
         values = {name: value for name, value in {**defaults, **given}.items() if name not in self._host_args}
+        # Not every framework turns the model's text into the type that the tool declares.
+        values |= {name: SecretText(values[name]) for name in self._secrets if type(values.get(name)) is str}
         unset = {*default_to_none, *(name for name, default in defaults.items() if default is None)}
         return without_unset(values, unset)
 

@@ -52,6 +52,8 @@ class Service:
 
     def __init__(self, url: str, token: str, timeout: float, verify: ssl.SSLContext | None) -> None:
         self.timeout = timeout
+        self.has_secrets = False
+        """Whether any call has carried a `SecretStr`."""
         self._connect = functools.partial(
             httpx.AsyncClient,
             base_url=url,
