@@ -20,7 +20,7 @@ const ROUNDS = 5;
 const HOUR_MS = 3_600_000;
 const OPERATORS = {
   all: { name: "sam", token: "a-token-for-the-benchmark" },
-  tenant: { name: "tess", token: "a-tenant-token-for-the-benchmark", tenants: ["tenant7"] },
+  tenant: { name: "tess", token: "a-tenant-token-for-the-benchmark", tenants: ["tenant3"] },
 };
 
 const CHART = ".column span";
@@ -55,7 +55,7 @@ const viewsOf = ({ holds }, now) => ({
     "overview, 30 days": ["?range=30d", OVERVIEW],
     holds: ["holds", "article"],
     budgets: ["budgets", ".budget"],
-    "log, a word of one old record": [`log?text=${accountOf(57)}`, SEARCHED],
+    "log, a word of one old record": [`log?text=${accountOf(25)}`, SEARCHED],
   },
 });
 
@@ -64,7 +64,8 @@ async function timeView(page, [address, content]) {
   await page.getByRole("alert").waitFor();
   return page.evaluate(
     ([hash, selector]) =>
-      new Promise((resolve) => {
+      new Promise((resolve, reject) => {
+        setTimeout(() => reject(new Error(`${hash} shows only: ${document.body.textContent}`)), 15_000);
         const started = performance.now();
         const look = () => document.querySelector(selector) && resolve(performance.now() - started);
         new MutationObserver(look).observe(document.body, { childList: true, subtree: true, attributes: true });

@@ -2,7 +2,6 @@
 // how full each can be at most, which is cheap and nearly always exact. Only the highest are then read by the rules.
 import { windowEdge } from "../../money/window.js";
 import type { Budget } from "../../policy/model.js";
-import type { Cell } from "../storage/columns.js";
 import type { Dialect, Statement, Store } from "../storage/store.js";
 import { label } from "../storage/text.js";
 import { idRuns } from "./pages.js";
@@ -12,7 +11,7 @@ import { composed, conditions, verbatim } from "./query.js";
 const UNKNOWN = verbatim("1e300");
 /** The one unit in `spent`, which reads `{"USD":"1200"}` or `{"calls":"3"}`. */
 const UNIT = `rtrim(substr(a.spent, 3, 5), '":')`;
-const RUN_ROWS = 16_000;
+const RUN_ROWS = 8000;
 
 /** An account, and a share of its limit that it has not passed. */
 export interface Candidate {
@@ -29,32 +28,58 @@ export interface Field {
   inForce: ReadonlyMap<string, Budget>;
 }
 
-/** SQL for what the policy says of an account's budget, or null. */
-function byBudget({ inForce }: Field, type: string, say: (budget: Budget) => Cell): Statement {
-  const cases = [...inForce].map(
-    ([name, budget]) => composed`WHEN ${label(name)} THEN CAST(${say(budget)} AS ${verbatim(type)})`,
-  );
-  if (cases.length === 0) return verbatim(`CAST(NULL AS ${type})`);
-  return composed`CASE a.name ${cases.reduce((all, one) => composed`${all} ${one}`)} END`;
+/** SQL that picks by the value of an expression. */
+function switchSql(on: string, cases: [string, Statement][], otherwise: Statement): Statement {
+  if (cases.length === 0) return otherwise;
+  const start = verbatim(`CASE ${on}`);
+  return composed`${cases.reduce((sql, [value, then]) => composed`${sql} WHEN ${label(value)} THEN ${then}`, start)} ELSE ${otherwise} END`;
 }
 
-/** SQL for an account's bound. One that surely is no more than `floor` gets 0 at less cost. */
-function boundSql(dialect: Dialect, field: Field, now: number, floor: number): Statement {
-  const amountIn = (json: Statement): Statement =>
-    composed`CAST((${json})${verbatim(dialect === "postgres" ? "::json" : "")} ->> ${verbatim(UNIT)} AS DOUBLE PRECISION)`;
-  const fixed = byBudget(field, "TEXT", ({ limit }) => ("fixed" in limit ? JSON.stringify(limit.fixed) : null));
-  const limit = composed`nullif(coalesce(${amountIn(fixed)}, ${amountIn(verbatim("a.limits"))}), 0)`;
+const wholeNumber = (value: number): Statement => composed`CAST(${value} AS BIGINT)`;
+
+/** SQL for the amount in JSON text of one unit. It takes half as long as reading that as JSON. */
+function onlyAmount(dialect: Dialect, column: "a.spent" | "a.limits"): Statement {
+  const isQuoted = column === "a.spent";
+  if (dialect === "sqlite")
+    return verbatim(`CAST(substr(${column}, instr(${column}, ':') + ${isQuoted ? 2 : 1}) AS REAL)`);
+  const digits = isQuoted ? `split_part(${column}, '"', 4)` : `rtrim(split_part(${column}, ':', 2), '}')`;
+  return verbatim(`nullif(${digits}, '')::float8`);
+}
+
+function amountIn(dialect: Dialect, column: string): Statement {
+  return verbatim(
+    `CAST(${column}${dialect === "postgres" ? "::json" : ""} ->> nullif(${UNIT}, '') AS DOUBLE PRECISION)`,
+  );
+}
+
+/** SQL for the limit of the unit that was spent: the policy's, or else the one under which it was last drawn on. */
+function limitSql(dialect: Dialect, { inForce }: Field): Statement {
+  const own = composed`CASE WHEN a.limits LIKE '%,%' THEN ${amountIn(dialect, "a.limits")} ELSE ${onlyAmount(dialect, "a.limits")} END`;
+  const fixed = [...inForce].flatMap(([name, { limit }]): [string, Statement][] => {
+    if (!("fixed" in limit)) return [];
+    const byUnit = Object.entries(limit.fixed).map(([unit, most]): [string, Statement] => [unit, wholeNumber(most)]);
+    return [[name, switchSql(UNIT, byUnit, own)]];
+  });
+  return composed`nullif(${switchSql("a.name", fixed, own)}, 0)`;
+}
+
+/** SQL for the accounts of a run that may be fuller than `floor`, each with its bound. */
+function boundsSql(dialect: Dialect, field: Field, run: Statement, now: number, floor: number): Statement {
+  const [total, limit] = [onlyAmount(dialect, "a.spent"), limitSql(dialect, field)];
+  const edges = [...field.inForce].map(([name, { window }]): [string, Statement] => [
+    name,
+    wholeNumber(windowEdge(window, now)),
+  ]);
   // A clock that was set back only makes a window start later than this.
-  const edge = byBudget(field, "BIGINT", ({ window }) => windowEdge(window, now));
-  const start = composed`coalesce(${edge}, CAST(${now} AS BIGINT) - a.window_ms) + a.skew_ms`;
-  const total = amountIn(verbatim("a.spent"));
-  const before = composed`CASE WHEN ${start} >= 0 THEN (SELECT ${amountIn(verbatim("s.spent"))} FROM scopegate_spending s
+  const start = composed`${switchSql("a.name", edges, composed`${wholeNumber(now)} - a.window_ms`)} + a.skew_ms`;
+  const before = composed`CASE WHEN ${start} >= 0 THEN (SELECT ${amountIn(dialect, "s.spent")} FROM scopegate_spending s
     WHERE s.account = a.id AND s.at <= ${start} ORDER BY s.at DESC LIMIT 1) END`;
-  return composed`CASE WHEN a.reserved <> '{}' THEN ${UNKNOWN}
-    WHEN a.spent = '{}' OR a.spent_at <= ${start} THEN 0
-    WHEN a.spent LIKE '%,%' THEN ${UNKNOWN}
-    WHEN ${total} / ${limit} <= ${floor} THEN 0
-    ELSE coalesce((${total} - coalesce(${before}, 0)) / ${limit}, ${UNKNOWN}) END`;
+  return composed`SELECT id, CASE WHEN a.reserved <> '{}' THEN ${UNKNOWN}
+      WHEN a.spent = '{}' OR a.spent_at <= ${start} THEN 0
+      WHEN a.spent LIKE '%,%' THEN ${UNKNOWN}
+      ELSE coalesce((${total} - coalesce(${before}, 0)) / ${limit}, ${UNKNOWN}) END AS bound
+    FROM scopegate_accounts a WHERE ${run} AND ${field.where}
+      AND (a.reserved <> '{}' OR a.spent LIKE '%,%' OR coalesce(${total} / ${limit} > ${floor}, TRUE))`;
 }
 
 function runsOf(store: Store, { only }: Field): AsyncIterable<Record<string, string>> | Record<string, string>[] {
@@ -71,8 +96,8 @@ export async function highestBounds(store: Store, field: Field, count: number, a
   let highest: Candidate[] = [];
   for await (const run of runsOf(store, field)) {
     const floor = highest[count - 1]?.bound ?? above;
-    const { sql, params } = composed`SELECT id, ${boundSql(store.dialect, field, now, floor)} AS bound
-      FROM scopegate_accounts a WHERE ${conditions(run)} AND ${field.where} ORDER BY 2 DESC, 1 LIMIT ${count}`;
+    const bounds = boundsSql(store.dialect, field, conditions(run), now, floor);
+    const { sql, params } = composed`${bounds} ORDER BY 2 DESC, 1 LIMIT ${count}`;
     const found = (await store.read<Candidate>(sql, params)).filter(({ bound }) => bound > floor);
     highest = highest
       .concat(found)

@@ -19,13 +19,13 @@ export async function* idRuns(
   table: string,
   { below = "~", newestFirst = false, rows = RUN_ROWS } = {},
 ): AsyncGenerator<Record<string, string>> {
-  const sql = `SELECT min(id) AS first, max(id) AS last FROM (SELECT id FROM scopegate_${table}
-    WHERE id > ? AND id < ? ORDER BY id ${newestFirst ? "DESC" : ""} LIMIT ${rows}) run`;
-  for (let bounds = ["", below]; ; await nextTurn()) {
-    const [run] = await store.read<{ first: string | null; last: string }>(sql, bounds);
-    if (!run?.first) return;
-    yield { "id >= ?": run.first, "id <= ?": run.last };
-    bounds = newestFirst ? ["", run.first] : [run.last, below];
+  const sql = `SELECT id FROM scopegate_${table} WHERE id > ? AND id < ?
+    ORDER BY id ${newestFirst ? "DESC" : ""} LIMIT 1 OFFSET ${rows - 1}`;
+  for (let [after, before] = ["", below]; ; await nextTurn()) {
+    const [end] = await store.read<{ id: string }>(sql, [after, before]);
+    if (!end) return yield { "id > ?": after, "id < ?": before };
+    yield newestFirst ? { "id >= ?": end.id, "id < ?": before } : { "id > ?": after, "id <= ?": end.id };
+    [after, before] = newestFirst ? [after, end.id] : [end.id, before];
   }
 }
 

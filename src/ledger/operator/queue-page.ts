@@ -1,8 +1,8 @@
 import type { QueueQuery } from "../contract.js";
 import { LedgerError } from "../contract.js";
-import type { Statement, Store } from "../storage/store.js";
-import { allOf, conditions, limitOf } from "./query.js";
-import { wordSearch } from "./text-search.js";
+import type { Dialect, Statement, Store } from "../storage/store.js";
+import { composed, conditions, limitOf, verbatim } from "./query.js";
+import { joinedText, wordSearch, wordsOf } from "./text-search.js";
 
 /** The rows that a queue is made of. */
 export interface QueueSource {
@@ -15,6 +15,18 @@ export interface QueueSource {
 
 const SEARCHED = ["id", "tool", "principal", "tenant", "request_id", "currency"];
 
+/** Keeps the rows that have every word. The offset makes the database put each row's text together only once. */
+function withWords(
+  dialect: Dialect,
+  rows: Statement,
+  searched: readonly string[],
+  text: string | undefined,
+): Statement {
+  const texts = verbatim(joinedText([...SEARCHED, ...searched]));
+  return composed`FROM (SELECT id, minor, ${texts} AS words ${rows} LIMIT ${Number.MAX_SAFE_INTEGER} OFFSET 0) listed
+    WHERE ${wordSearch(dialect, ["words"], text)}`;
+}
+
 /** The ids on one page of a queue, and how many match in all. */
 export async function queuePage(
   store: Store,
@@ -26,26 +38,23 @@ export async function queuePage(
   if (!(Number.isSafeInteger(offset) && offset >= 0)) {
     throw new LedgerError("invalid", "An offset must be a whole number from 0.");
   }
-  const { sql, params } = allOf(
-    where,
-    conditions({
-      "tenant = ?": query.tenant,
-      "tenant IN (?)": query.tenants,
-      "principal = ?": query.principal,
-      "tool = ?": query.tool,
-    }),
-    wordSearch(store.dialect, [...SEARCHED, ...searched], query.text),
+  const filtered = composed`FROM ${verbatim(from)} WHERE ${where} AND ${conditions({
+    "tenant = ?": query.tenant,
+    "tenant IN (?)": query.tenants,
+    "principal = ?": query.principal,
+    "tool = ?": query.tool,
+  })}`;
+  const isSearch = wordsOf(query.text).length > 0;
+  const { sql, params } = isSearch ? withWords(store.dialect, filtered, searched, query.text) : filtered;
+  // A search has to look at every row's text for its total, so it counts as it goes.
+  const rows = await store.read<{ id: string; total?: number }>(
+    `SELECT id${isSearch ? ", count(*) OVER () AS total" : ""} ${sql} ORDER BY id ${order === "oldest" ? "" : "DESC"} LIMIT ? OFFSET ?`,
+    [...params, limit, offset],
   );
-  const select = `SELECT id FROM ${from} WHERE ${sql} ORDER BY id ${order === "oldest" ? "" : "DESC"}`;
-  // Counting takes a look at every row, and one look at their text is enough.
-  if (query.text?.trim()) {
-    const all = await store.read<{ id: string }>(select, params);
-    return { ids: all.slice(offset, offset + limit).map(({ id }) => id), total: all.length };
-  }
-  const rows = await store.read<{ id: string }>(`${select} LIMIT ? OFFSET ?`, [...params, limit, offset]);
   const ids = rows.map(({ id }) => id);
   if (ids.length < limit && (ids.length > 0 || offset === 0)) return { ids, total: offset + ids.length };
-  const [counted] = await store.read<{ total: number }>(`SELECT count(*) AS total FROM ${from} WHERE ${sql}`, params);
+  const [counted] =
+    isSearch && ids.length > 0 ? rows : await store.read<{ total: number }>(`SELECT count(*) AS total ${sql}`, params);
   return { ids, total: counted?.total ?? 0 };
 }
 

@@ -21,20 +21,26 @@ function expressionOf(cases: string[]): string {
   return cases.length > 1 ? `(?:${cases.join("|")})` : cases.join("").replace(/[!-/:-@[-`{-~]/, "\\$&");
 }
 
-/** The same for LIKE, which knows the cases of ASCII letters alone. Any other letter is left open. */
+/** The same for LIKE, which knows the cases of ASCII letters alone, once each İ is an i. Other letters are left open. */
 function likeOf(cases: string[]): string {
-  if (cases.length === 1) return cases.join("").replace(/[%_!]/, "!$&");
-  return /^[a-z]+$/i.test(cases.join("")) ? (cases[0] as string).toLowerCase() : "%";
+  const forms = cases.join("").replace("İ", "");
+  if (/^[a-z]+$/i.test(forms)) return forms.charAt(0).toLowerCase();
+  return [...forms].length === 1 ? forms.replace(/[%_!]/, "!$&") : "%";
+}
+
+/** SQL for the text of some columns. A word has no space, so it cannot lie across two of them. */
+export function joinedText(columns: readonly string[]): string {
+  return columns.length > 1 ? `concat_ws(' ', ${columns})` : `${columns}`;
 }
 
 /** SQL that is true where any of these columns has a word, in any letter case. Both stores find the same rows. */
 export function textSearch(dialect: Dialect, columns: readonly string[], word: string): Statement {
   const characters = [...label(word)].map(casesOf);
-  // A word has no space, so it cannot lie across two columns.
-  const text = columns.length > 1 ? `concat_ws(' ', ${columns})` : `${columns}`;
+  const text = joinedText(columns);
   const parts = characters.map(likeOf);
+  const plain = parts.includes("i") ? `replace(${text}, 'İ', 'i')` : text;
   const rough = {
-    sql: `${dialect === "sqlite" ? text : `lower(${text} COLLATE "C")`} LIKE ? ESCAPE '!'`,
+    sql: `${dialect === "sqlite" ? plain : `lower(${plain} COLLATE "C")`} LIKE ? ESCAPE '!'`,
     params: [`%${parts.join("")}%`],
   };
   if (!parts.includes("%")) return rough;
