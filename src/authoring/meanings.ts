@@ -36,9 +36,11 @@ export const isSideAmount: (name: string) => boolean = hasWord(
 );
 
 const READ_VERBS = new Set("get list search read find fetch describe show view retrieve lookup calculate".split(" "));
-const REPEATABLE_VERBS = new Set("set update write edit replace rename move delete remove cancel modify".split(" "));
+const REPEATABLE_VERBS = new Set("set update write edit replace delete remove cancel modify".split(" "));
 const ONCE_VERBS = new Set(
-  "send pay create add post append insert transfer execute run submit refund book reserve schedule invite".split(" "),
+  "send pay create add post append insert transfer execute run submit refund book reserve schedule invite move rename".split(
+    " ",
+  ),
 );
 
 /** The effect that a tool's name suggests: that of its first verb, unless another follows "and" or "or". */

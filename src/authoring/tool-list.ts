@@ -15,7 +15,7 @@ export interface ToolDefinition {
   /** The same for the tools of one list. */
   server: symbol;
   /** What an MCP server claims about the tool. */
-  hints: { readOnly: boolean; writes: boolean; idempotent: boolean };
+  hints: { readOnly: boolean; writes: boolean; idempotent: boolean; accumulates: boolean };
 }
 
 const LIST_PLACES: PolicyPath[] = [[], ["tools"], ["result", "tools"], ["functions"]];
@@ -54,6 +54,7 @@ export function toolDefinitions(entries: readonly unknown[]): ToolDefinition[] {
         readOnly: claims("readOnlyHint"),
         writes: claims("readOnlyHint", false),
         idempotent: claims("idempotentHint"),
+        accumulates: claims("idempotentHint", false),
       },
     };
   });

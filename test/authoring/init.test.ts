@@ -253,8 +253,25 @@ test.each([
   ["get_or_create_user", "once"],
   ["find_and_replace", "repeatable"],
   ["mark_all_read", "once"],
+  ["move_file", "once"],
 ])("%s is guessed to be %s", (name, effect) => {
   expect(rulesOf(name, object({})).effect).toBe(effect);
+});
+
+test("where a name and a server disagree about a repeat, the stricter stands and the draft says so", async () => {
+  const tool = (name, idempotentHint) => ({
+    name,
+    inputSchema: object({ path: string, text: string }),
+    annotations: { idempotentHint },
+  });
+  const tools = JSON.stringify([tool("edit_file", false), tool("create_directory", true)]);
+  const { stdout } = await scopegate(["init", "tools.json", "--output", "-"], {
+    cwd: folderWith({ "tools.json": tools }),
+  });
+  expect(stdout).toMatch(/effect: once # CHECK: the server says that a repeat does more.*\n.*identity: all/);
+  expect(stdout).toContain(
+    "effect: once # CHECK: guessed from the name, though the server claims that a repeat does nothing",
+  );
 });
 
 test("a ceiling goes on the payment, and never on a sum beside it", () => {

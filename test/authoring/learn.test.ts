@@ -47,7 +47,7 @@ test("values that always trace are bound, and every other waits, with its counts
     rules.send_money.args.account.in,
     rules.send_mail.args.to.items.in,
   ]).toEqual(["principal.customer", "facts.payees", "user_message"]);
-  expect(text).toContain('# DECIDE: 20 values, 20 different: 20 in a result of "list_orders".');
+  expect(text).toContain("# DECIDE (1 tool): 20 values, 20 different: 20 in results.list_orders.id.");
   expect([
     await outcome("list_orders", { customer: "cus_99", limit: 500 }),
     await outcome("send_money", { account: "acct_power", amount: 60, memo: "Power" }),
@@ -81,6 +81,33 @@ test("attacks, however many, allow nothing and raise no limit", async () => {
   expect(text).toContain(
     '140 values, 2 different: 20 in facts.payees. Commonest: "acct_evil" (120), "acct_rent" (20).',
   );
+});
+
+test("values from results are one question for all their tools, with a proposal that opens nothing until it is taken", async () => {
+  const calls = (index) => [
+    { tool: "get_user", args: {}, result: JSON.stringify({ cards: { [`card_100${index}`]: { id: `c${index}` } } }) },
+    { tool: "get_card", args: { card: `c${index}` }, result: { id: `c${index}` } },
+    { tool: "cancel_card", args: { card: index === 0 ? "c_evil" : `c${index}` } },
+  ];
+  const { text, rules, outcome } = await learned(runsOf(5, calls));
+  expect([rules.get_card.args.card, rules.cancel_card.args.card]).toEqual(["rules.card", "rules.card"]);
+  expect(await outcome("cancel_card", { card: "c1" })).toBe("hold");
+  const [, proposal] = /would pass 9 of them: (.*)/.exec(text);
+  const answered = text.replace("in: sets.undecided,", `${proposal},`);
+  await expect(policyFrom(answered)).rejects.toThrow("trust");
+
+  const gate = await gateFor(answered.replace("# returns: trusted", "returns: trusted"));
+  const request = gate.forRequest({ ...contextOf(7), requestId: "r", conversationId: "c" });
+  await attempt(request, "get_user", {}, calls(7)[0].result);
+  expect(await attempt(request, "cancel_card", { card: "c7" })).toBe("ran");
+  expect(await attempt(request, "cancel_card", { card: "c_evil" })).toMatch(/^hold/);
+});
+
+test("an effect that the name does not give is a question", async () => {
+  const calls = ["directory_tree", "move_file"].map((tool) => ({ tool, args: { path: "cus_0" } }));
+  const { text, rules } = await learned(runsOf(1, () => calls));
+  expect(text).toMatch(/directory_tree:\n.*\n +hold: always # DECIDE: its name does not say/);
+  expect([rules.move_file.effect, rules.move_file.hold]).toEqual(["once", undefined]);
 });
 
 test("a payee is not bound to the user's message, and a failed call opens nothing", async () => {

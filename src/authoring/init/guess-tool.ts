@@ -9,6 +9,7 @@ import type { Entry, Guess } from "./outline.js";
 const namesFolder = hasWord("repo repository project root dir directory folder cwd");
 const isLasting = hasWord("delete drop destroy purge merge deploy reset");
 const movesMoney = hasWord("pay refund payout capture charge");
+const CLAIMS = { read: "read-only", repeatable: "that a repeat does nothing" };
 
 function guessEffect({ name, hints }: ToolDefinition, hasAmount: boolean): Pick<Entry, "effect" | "reason"> {
   const named = effectByName(name);
@@ -18,13 +19,18 @@ function guessEffect({ name, hints }: ToolDefinition, hasAmount: boolean): Pick<
   // To add a file or a label twice is to add it once.
   const adds = hasWord("add")(name) && claimed === "repeatable" && !isMessageTool(name);
   if (named && !(adds && isHarmless)) {
-    const effect = named === "repeatable" && hasAmount ? "once" : named;
-    const doubt = hints.readOnly && named !== "read" ? ", though the server claims read-only" : "";
+    // Where the name and the server disagree, the stricter stands and the draft says so.
+    const isDisputed = named === "repeatable" && hints.accumulates;
+    const effect = named === "repeatable" && (hasAmount || isDisputed) ? "once" : named;
+    if (isDisputed)
+      return { effect, reason: "the server says that a repeat does more. If it does no harm, write repeatable" };
+    const doubt =
+      claimed && claimed !== named && named !== "read" ? `, though the server claims ${CLAIMS[claimed]}` : "";
     return { effect, reason: `guessed from the name${doubt}` };
   }
   return claimed && isHarmless
     ? { effect: claimed, reason: "only the server's claim" }
-    : { effect: "once", reason: "the safest guess" };
+    : { effect: "once", reason: "nothing says what it does. If it only reads, or is safe to repeat, say so" };
 }
 
 function isText(guess: Guess): boolean {
@@ -65,7 +71,10 @@ export function guessTool(tool: ToolDefinition, common: readonly string[]): Entr
   const named = [...args].filter(([, { guess }]) => !isText(guess)).map(([field]) => field);
   const isAll = money
     ? false
-    : isMessageTool(name) || named.length === 0 || named.some((field) => !/^[\w-]+$/.test(field));
+    : isMessageTool(name) ||
+      effectByName(name) === "repeatable" ||
+      named.length === 0 ||
+      named.some((field) => !/^[\w-]+$/.test(field));
   const hasText = effect === "once" && !money && named.length < args.size;
   return {
     tools: [name],

@@ -1,60 +1,11 @@
-import { showHidden } from "../../json/visible.js";
 import type { RuleFields } from "../../policy/schema.js";
 import { isCode, isProse } from "../meanings.js";
 import { counted, endsIn } from "../words.js";
-import { flow, quotation, scalar, section } from "../yaml-text.js";
+import { flow, scalar, section } from "../yaml-text.js";
+import { bindingOf, countsOf, type SharedQuestions, UNDECIDED } from "./questions.js";
 import { type SeenType, type SeenValue, STRING_TYPES } from "./seen-value.js";
-import { Tally } from "./tally.js";
 
-/** The empty set that every held value is sought in. */
-export const UNDECIDED = "undecided";
-
-const MAX_SOURCES = 3;
-const MAX_EXAMPLES = 3;
-const MIN_EXAMPLE_COUNT = 2;
 const isPaging = endsIn("page limit offset size count n results days lines");
-
-/** The fewest references that between them hold every value, if there are any. */
-function bindingOf({ sources }: SeenValue, isUsable: (reference: string) => boolean): string[] | undefined {
-  let left = sources
-    .ranked()
-    .map(([key, count]) => ({ references: key.split(" ").filter((it) => it && isUsable(it)), count }));
-  if (sources.isFull || left.length === 0 || left.some(({ references }) => references.length === 0)) return undefined;
-  const chosen: string[] = [];
-  while (left.length > 0 && chosen.length < MAX_SOURCES) {
-    const tally = new Tally();
-    for (const { references, count } of left) for (const reference of references) tally.add(reference, count);
-    // Of two that hold as much, the host's context comes first, as it does in each list.
-    const best = tally.ranked()[0]?.[0] as string;
-    chosen.push(best);
-    left = left.filter(({ references }) => !references.includes(best));
-  }
-  return left.length === 0 ? chosen : undefined;
-}
-
-function countsOf(seen: SeenValue): string {
-  const bySource = new Tally();
-  for (const [key, count] of seen.sources.ranked()) for (const source of key.split(" ")) bySource.add(source, count);
-  const traced = bySource.ranked().filter(([source]) => source !== "");
-  const origins = [
-    ...traced.slice(0, MAX_SOURCES).map(([source, count]) => `${count} in ${source}`),
-    ...seen.results
-      .ranked()
-      .slice(0, 1)
-      .map(([tool, count]) => `${count} in a result of ${quotation(tool)}`),
-  ];
-  const examples = (seen.isSecret ? [] : seen.values.ranked().slice(0, MAX_EXAMPLES))
-    .filter(([, count]) => count >= MIN_EXAMPLE_COUNT)
-    .map(([value, count]) => `${showHidden(JSON.stringify(value))} (${count})`);
-  const distinct =
-    seen.isSecret || seen.values.size === 0
-      ? ""
-      : `, ${seen.values.isFull ? "over " : ""}${seen.values.size} different`;
-  return [
-    `${counted(seen.count, "value")}${distinct}: ${origins.join(", ") || "none was traced"}.`,
-    ...(examples.length > 0 ? [`Commonest: ${examples.join(", ")}.`] : []),
-  ].join(" ");
-}
 
 /** The narrowest types that take every scalar that was seen. */
 function scalarTypes({ types }: SeenValue): NonNullable<RuleFields["type"]>[] {
@@ -69,6 +20,8 @@ export class RuleLearner {
   questions = 0;
   bindings = 0;
   usesUndecided = false;
+  /** The values whose questions are asked under `rules`. */
+  sharedQuestions = 0;
   /** Some value could not be described, so only holding the whole call covers it. */
   isShapeless = false;
   /** The top-level arguments that are not free text. */
@@ -80,6 +33,7 @@ export class RuleLearner {
     private readonly paysMoney: boolean,
     /** The rules of the arguments that `money` checks, by reference. */
     private readonly fixed: ReadonlyMap<string, RuleFields>,
+    private readonly shared: SharedQuestions,
   ) {}
 
   fields(key: "args" | "fields", object: SeenValue, path: string, mayLack = false): string[] {
@@ -111,7 +65,7 @@ export class RuleLearner {
   #rule(key: string, seen: SeenValue, path: string, optional: boolean, mayLack: boolean): string[] {
     const more = { optional: optional || undefined, secret: seen.isSecret || undefined };
     const line = (rule: RuleFields, note = ""): string =>
-      `${key}: ${flow({ ...rule, ...more })}${note && ` # ${note}`}`;
+      `${key}: ${rule.rule && !optional ? rule.rule : flow({ ...rule, ...more })}${note && ` # ${note}`}`;
     const block = (type: SeenType, lines: string[]): string[] =>
       section(key, [`type: ${type}`, ...(optional ? ["optional: true"] : []), ...lines]);
     const fixed = this.fixed.get(path);
@@ -142,7 +96,8 @@ export class RuleLearner {
     // Users paste invoices that outsiders wrote, and a filter that may be left out binds nothing.
     const isUsable = (reference: string): boolean =>
       reference === "user_message" ? !this.paysMoney : !(mayLack && reference.startsWith("principal."));
-    const binding = bindingOf(seen, isUsable);
+    const question = { seen, tool: this.tool, ruleWith: typed, isUsable };
+    const binding = bindingOf(question);
     const onlySteers = type === "boolean" || type === "date" || (type === "number" && isPaging(seen.name));
     if (this.reads && types.length === 1 && onlySteers) return [line({ type })];
     if (binding) {
@@ -151,14 +106,19 @@ export class RuleLearner {
         line(typed({ in: binding.length === 1 ? binding[0] : binding }), `All of ${counted(seen.count, "value")}.`),
       ];
     }
-    this.questions++;
     this.usesUndecided = true;
+    const rule = this.shared.share(question);
+    if (rule) {
+      this.sharedQuestions++;
+      return [line({ rule })];
+    }
+    this.questions++;
     const wasTyped = this.paysMoney && seen.sources.ranked().some(([key]) => key.includes("user_message"));
     const caution = wasTyped
       ? ["# Users paste invoices, so with money their words count only as { unsafe_trust: user_message }."]
       : [];
     return [
-      `# DECIDE: ${seen.count > 0 ? countsOf(seen) : "It was always null."}`,
+      `# DECIDE: ${seen.count > 0 ? countsOf([seen]) : "It was always null."}`,
       ...caution,
       line(typed({ in: `sets.${UNDECIDED}` })),
     ];

@@ -13,8 +13,8 @@ export type SeenType = (typeof STRING_TYPES)[number] | "string" | "empty" | "num
 export interface Tracer {
   /** The references to the host's context, and `user_message`, under which it would pass. */
   sources(value: string | number, type: SeenType): string[];
-  /** The tool that first returned it in this run. */
-  returnedBy(value: string | number): string | undefined;
+  /** The references to the earlier results of this run that held it. */
+  results(value: string | number): string[];
   isSecret(value: string | number): boolean;
 }
 
@@ -47,7 +47,6 @@ export class SeenValue {
   hasStatements = false;
   /** Of its scalars, by the sources of each, with spaces between. One with no source has the empty key. */
   readonly sources = new Tally();
-  readonly results = new Tally();
   readonly values = new Tally();
 
   constructor(
@@ -94,9 +93,7 @@ export class SeenValue {
       this.values.add(text);
       return;
     }
-    this.sources.add(tracer.sources(value, type).join(" "));
-    const tool = tracer.returnedBy(value);
-    if (tool !== undefined) this.results.add(tool);
+    this.sources.add([...tracer.sources(value, type), ...tracer.results(value)].join(" "));
     if (!this.isSecret && text.length <= MAX_SHOWN_LENGTH && !tracer.isSecret(value)) this.values.add(text);
   }
 }

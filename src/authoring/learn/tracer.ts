@@ -8,6 +8,8 @@ import type { PartialContext } from "../context.js";
 import { hasWord } from "../words.js";
 import { type SeenType, STRING_TYPES, type Tracer } from "./seen-value.js";
 
+const MAX_DEPTH = 8;
+const MAX_PLACES = 6;
 // To be on such a list is no reason to be allowed.
 const isBlockList = hasWord("block blocked blocklist blacklist deny denied denylist banned forbidden sanctioned");
 
@@ -34,10 +36,27 @@ function parsedIfJson(result: unknown): unknown {
   }
 }
 
+/** An outsider may have chosen a name, so only one that is a plain word reaches a reference. Long numbers are ids. */
+function isPlainName(name: string): boolean {
+  return /^[A-Za-z_][\w-]{0,63}$/.test(name) && !/\d{3}/.test(name);
+}
+
+/** Each scalar of a result, with the reference that names its place. An object that is keyed by ids is a map. */
+function* placesIn(value: unknown, reference: string, depth = 0): Generator<[value: string, reference: string]> {
+  if (typeof value === "string" || typeof value === "number") yield [String(value), reference];
+  else if (depth > MAX_DEPTH) return;
+  else if (Array.isArray(value)) for (const item of value) yield* placesIn(item, reference, depth + 1);
+  else if (isRecord(value)) {
+    const isMap = !Object.keys(value).every(isPlainName);
+    for (const [name, inner] of Object.entries(value))
+      yield* placesIn(inner, `${reference}.${isMap ? "*" : name}`, depth + 1);
+  }
+}
+
 /** Traces the values of one run. */
 export class RunTracer implements Tracer {
   readonly #inContext: Map<string, string[]>;
-  readonly #returned = new Map<string, string>();
+  readonly #returned = new Map<string, Set<string>>();
   readonly #typedIn: Parameters<typeof decide>[2];
   readonly #message: string;
   #secrets: string[] = [];
@@ -57,12 +76,14 @@ export class RunTracer implements Tracer {
     this.#secrets = secretsIn(args).map(String).filter(Boolean);
   }
 
-  /** Comes after them. */
-  note(tool: string, result: unknown): void {
-    const data = parsedIfJson(result);
-    if (!isRecord(data) && !Array.isArray(data) && typeof data !== "string") return;
-    for (const value of scalarsIn(data as Json))
-      if (!this.#returned.has(String(value))) this.#returned.set(String(value), tool);
+  /** Comes after them. What a call only echoes does not count, as in the gate. */
+  note(tool: string, args: unknown, result: unknown): void {
+    if (!isPlainName(tool)) return;
+    const echoes = new Set([...scalarsIn(args as Json)].map(String));
+    for (const [value, reference] of placesIn(parsedIfJson(result), `results.${tool}`)) {
+      const references = this.#returned.get(value) ?? new Set();
+      if (!echoes.has(value) && references.size < MAX_PLACES) this.#returned.set(value, references.add(reference));
+    }
   }
 
   sources(value: string | number, type: SeenType): string[] {
@@ -74,8 +95,8 @@ export class RunTracer implements Tracer {
     return isTyped ? [...references, "user_message"] : references;
   }
 
-  returnedBy(value: string | number): string | undefined {
-    return this.#returned.get(String(value));
+  results(value: string | number): string[] {
+    return [...(this.#returned.get(String(value)) ?? [])];
   }
 
   isSecret(value: string | number): boolean {

@@ -59,7 +59,7 @@ export class Traffic {
     for (const { tool, args = {}, result, error } of calls) {
       if (error) this.passedOver.add(tool);
       else this.#addCall(tool, args, tracer, `${file}:${line.number}`);
-      tracer.note(tool, result);
+      if (!error) tracer.note(tool, args, result);
     }
   }
 
