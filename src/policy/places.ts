@@ -70,11 +70,25 @@ export function readRelativeTo(written: string, at: PolicyPath, scope: Scope): B
 // Classes and groups that RE2 is sure to accept.
 const PLAIN_GROUPS = /\[!?[a-z0-9]+\]|\{[\w.*,-]*\}/gi;
 
+const BRACKETS = /\[\[[^\]/]*\]\]|\[[^\]/]*\]/g;
+// No path has a control character, so a number between two can stand for a pair of brackets.
+const MARK = "\x01";
+
+/** Brackets may be a class, or part of a name such as `app/[id]`. A glob keeps paths out, so each pair is read both ways. */
+function expressionOf(glob: string): string {
+  const translate = (text: string): string => library("globs").toRegex(text).source.slice(1, -1);
+  const bothWays = (text: string): string => [...new Set([text, text.replaceAll("[", "[[]")])].map(translate).join("|");
+  const pairs: string[] = [];
+  const marked = glob.replace(BRACKETS, (pair) => `${MARK}${pairs.push(pair) - 1}${MARK}`);
+  if (pairs.length < 2) return bothWays(glob);
+  const parts = translate(marked).split(MARK);
+  const mixed = parts.map((part, index) => (index % 2 === 0 ? part : `(?:${bothWays(pairs[Number(part)] as string)})`));
+  return `${bothWays(glob)}|${mixed.join("")}`;
+}
+
 /** Compiled when a path first has the glob's longest plain part, since a process that checks one call meets few globs. */
 function globMatcher(glob: string): Pick<RE2JS, "matches"> {
-  // Brackets may be a class, or part of a name such as `app/[id]`. A glob keeps paths out, so it is read both ways.
-  const readings = new Set([glob, glob.replaceAll("[", "[[]")]);
-  const expression = [...readings].map((reading) => library("globs").toRegex(reading).source.slice(1, -1)).join("|");
+  const expression = expressionOf(glob);
   const compile = (): RE2JS => {
     const { RE2JS } = library("re2");
     // Many file systems ignore case, so `.ENV` must not get past `.env`.

@@ -71,16 +71,25 @@ tools:
   read:
     effect: read
     args:
-      path: { under: [.], except: [./private, "app/[id]/*.key", "[...slug]", "[[...all]]", "log[0-9]"] }
+      path: { under: [.], except: [./private, "app/[id]/*.key", "[...slug]", "[[...all]]", "log[0-9]", "[...id]/key[0-9].{pem,crt}", "./old[0-9]"] }
 `;
   const folder = join(folderWith({ "[work]/scopegate.yaml": policy }), "[work]");
   const gate = await gateFor(await loadPolicy(join(folder, "scopegate.yaml")));
   const request = gate.forRequest({ principal: { id: "u" } });
   const outcomeOf = async (name) =>
     (await request.preview({ tool: "read", args: { path: join(folder, name) } })).outcome;
-  for (const name of ["private/a", "app/[id]/a.key", "app/[ID]/a.key", "[...slug]/a", "[[...all]]/a", "log7"])
+  for (const name of [
+    "private/a",
+    "app/[id]/a.key",
+    "app/[ID]/a.key",
+    "[...slug]/a",
+    "[[...all]]/a",
+    "log7",
+    "[...id]/key1.crt",
+    "old1",
+  ])
     expect(await outcomeOf(name), name).toBe("deny");
-  for (const name of ["public/a", "app/[id]/page.tsx", "app/[name]/a.key", "logs"])
+  for (const name of ["public/a", "app/[id]/page.tsx", "app/[name]/a.key", "logs", "[...id]/keys.pem"])
     expect(await outcomeOf(name), name).toBe("allow");
 });
 
