@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Span } from "@opentelemetry/api";
 import type { Call } from "../decision/context.js";
 import { ALLOWED } from "../decision/decision.js";
-import type { JsonObject } from "../json/value.js";
+import type { Json, JsonObject } from "../json/value.js";
 import type { Admission, Deferred, EvidenceSource, GatedCall, Lease, Patience } from "../ledger/call.js";
 import type { AdmittedTicket, Outcome, Ticket } from "./api.js";
 import { type Assessment, type AssessOptions, assess } from "./assess.js";
@@ -12,7 +12,7 @@ import { gatherEvidence } from "./evidence/gather.js";
 import { LEDGER_UNAVAILABLE } from "./gather.js";
 import { leaseWith } from "./lease-token.js";
 import { firstPatience, Waiting } from "./patience.js";
-import { settle } from "./settle.js";
+import { type AnsweredCall, recordReplay, settle } from "./settle.js";
 import { replayedResult } from "./stored-result.js";
 import { describeCall, endCallSpan, withinSpan } from "./tracing.js";
 
@@ -99,34 +99,62 @@ export async function admit(
   }
   const { status, decision } = admission;
   if (status === "refused") return { status, decision };
-  return { status, decision, result: replayedResult(admission.result, assessment.secrets, engine.ledger) };
+  return { status, decision, result: await replay(engine, caller, assessment, admission) };
 }
 
-function ticketFor(
-  engine: Engine,
+function answeredCall(
   { tenant, principal, requestId, conversationId }: Caller,
-  { rules, args, secrets, masked, judgement, record: call }: Assessment,
-  { decision, lease, idempotencyKey, leaseMs }: Extract<Admission, { status: "admitted" }>,
-  span: Span,
-): AdmittedTicket {
-  const { tool } = call.subject;
-  // What a result echoes is judged against the arguments that ran.
-  const unmasked = masked?.withCopies === undefined ? undefined : JSON.stringify(masked.withCopies);
-  const running = {
-    tool,
+  { secrets, masked, record: call }: Assessment,
+): Omit<AnsweredCall, "callId"> {
+  return {
+    tool: call.subject.tool,
     tenant,
     principal,
     requestId,
     conversationId,
-    naming: call.keys?.naming ?? "",
-    case: call.keys?.described.case,
-    lease,
     secrets,
     copies: masked?.copies,
-    args: unmasked ?? call.args ?? undefined,
+    // What a result echoes is judged against the arguments that ran.
+    args: masked?.withCopies === undefined ? (call.args ?? undefined) : JSON.stringify(masked.withCopies),
     conversationKey: call.conversation?.key,
     isLocal: !call.remote,
   };
+}
+
+/** The stored result of a repeated call. One that the conversation cannot be told of is as good as not kept. */
+async function replay(
+  engine: Engine,
+  caller: Caller,
+  assessment: Assessment,
+  { callId, result: stored }: Extract<Admission, { status: "replayed" }>,
+): Promise<Json | undefined> {
+  const result = replayedResult(stored, assessment.secrets, engine.ledger);
+  if (result === undefined) return undefined;
+  try {
+    await recordReplay(engine, caller, assessment, { ...answeredCall(caller, assessment), callId }, result);
+    return result;
+  } catch (error) {
+    engine.emit({ type: "error", error, tool: assessment.tool });
+    return undefined;
+  }
+}
+
+function ticketFor(
+  engine: Engine,
+  caller: Caller,
+  assessment: Assessment,
+  { decision, lease, idempotencyKey, leaseMs }: Extract<Admission, { status: "admitted" }>,
+  span: Span,
+): AdmittedTicket {
+  const { rules, args, secrets, masked, judgement, record: call } = assessment;
+  const { tool } = call.subject;
+  const running = {
+    ...answeredCall(caller, assessment),
+    naming: call.keys?.naming ?? "",
+    case: call.keys?.described.case,
+    lease,
+  };
+  const unmasked = masked?.withCopies === undefined ? undefined : running.args;
   // A remote call may be settled through another process, so only here is it known that the tool still runs.
   const isWatched = call.conversation?.awaitsResult === true && !call.remote;
   if (isWatched) engine.conversations.setRunning(lease.callId, true);

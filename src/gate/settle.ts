@@ -2,9 +2,13 @@ import type { Masker } from "../approval/masking.js";
 import type { Watch } from "../decision/conversation.js";
 import { saysNothingNew } from "../decision/records.js";
 import { resultText } from "../json/result-text.js";
+import type { Json } from "../json/value.js";
 import type { ConversationNote, Lease, LeasedCall } from "../ledger/call.js";
+import type { StoredSource } from "../ledger/sources.js";
 import type { Policy } from "../policy/model.js";
 import type { Outcome } from "./api.js";
+import type { Assessment } from "./assess.js";
+import type { Caller } from "./caller.js";
 import { UNTRUSTED } from "./conversations.js";
 import type { Engine } from "./engine.js";
 import { isNoEffect, isRateLimit, isStripeRateLimit } from "./failure.js";
@@ -26,6 +30,9 @@ export interface RunningCall extends Omit<LeasedCall, "hasSecrets"> {
   copies?: Masker;
 }
 
+/** A call whose result the model is about to read. */
+export type AnsweredCall = Omit<RunningCall, "lease" | "naming" | "case"> & { callId: string };
+
 /** The model reads a failure too, so it vouches for nothing but still counts against a value, whatever its shape. */
 function watchesFor(status: Outcome["status"], watches: readonly Watch[]): readonly Watch[] {
   if (status === "done") return watches;
@@ -36,7 +43,7 @@ function watchesFor(status: Outcome["status"], watches: readonly Watch[]): reado
 function seenIn(
   { conversations }: Engine,
   { watches, judgedByResult }: Rules,
-  { tool, lease, args, secrets, conversationKey: key, isLocal }: RunningCall,
+  { tool, callId, args, secrets, conversationKey: key, isLocal }: AnsweredCall,
   outcome: Outcome,
   text: string | undefined,
 ): ConversationNote | undefined {
@@ -45,7 +52,7 @@ function seenIn(
   const watching = result === undefined ? [] : watchesFor(status, watches.get(tool) ?? []);
   const data = text === undefined || text.length > MAX_WATCHED_RESULT_LENGTH ? undefined : JSON.parse(text);
   const answered = secrets && { args: JSON.parse(args ?? "null"), secrets };
-  const entries = conversations.resultEntries(key, lease.callId, watching, data, answered);
+  const entries = conversations.resultEntries(key, callId, watching, data, answered);
   // A host may leave out a result that its model has read.
   const isSilent =
     result === undefined
@@ -54,6 +61,45 @@ function seenIn(
   return judgedByResult.has(tool) && !isSilent
     ? { key, entries: [UNTRUSTED, ...entries], untrusted: true }
     : { key, entries };
+}
+
+/** A result as text, with what the conversation and the history of its sources must keep of it. */
+function readingOf(
+  engine: Engine,
+  rules: Rules,
+  call: AnsweredCall,
+  outcome: Outcome,
+  status: Outcome["status"],
+): { text: string | undefined; conversation: ConversationNote | undefined; sources: StoredSource[] | undefined } {
+  const { tool, callId, args, secrets } = call;
+  const { text, whole } = resultText(outcome.result);
+  const conversation = seenIn(engine, rules, call, outcome, whole ? text : undefined);
+  if (outcome.result === undefined || engine.observeOnly) return { text, conversation, sources: undefined };
+  const trusted =
+    status === "done" && rules.policy.tools.get(tool)?.cases.every((rule) => rule.returnsTrusted) === true;
+  const read = { tool, callId, trusted, text, whole, args, hasSecrets: secrets?.length !== 0 };
+  return { text, conversation, sources: engine.history.see(call, read) };
+}
+
+/** Records a stored result that is given again, since it may be new to this conversation. Rejects when the ledger does. */
+export async function recordReplay(
+  engine: Engine,
+  caller: Caller,
+  { rules, judgement }: Assessment,
+  call: AnsweredCall,
+  result: Json,
+): Promise<void> {
+  const { tool, tenant } = call;
+  const { conversation, sources } = readingOf(engine, rules, call, { status: "done", result }, "done");
+  if (sources) engine.ledger.sources.add(tenant, sources).catch(() => engine.history.failedToStore(call, sources));
+  // A replay overrides a denial, whose note has told the conversation that no tool would answer.
+  const isUntrusted = judgement.rule?.returnsTrusted !== true;
+  const overridden = judgement.kind === "deny" && engine.conversations.noteFor(rules, caller, { tool, isUntrusted });
+  for (const note of [overridden, conversation]) {
+    if (!note) continue;
+    await engine.ledger.extendConversation(tenant, note);
+    engine.conversations.stored(note);
+  }
 }
 
 /** A way in says how a call ended, and the policy knows the errors after which nothing happened. */
@@ -85,23 +131,9 @@ export async function settle(engine: Engine, rules: Rules, call: RunningCall, ou
   const { tool, tenant, principal, requestId, lease, secrets } = call;
   const { policy } = rules;
   const status = statusOf(policy, call, outcome);
-  const { result } = outcome;
   // Only a call that can be replayed needs its result kept.
   const isKept = status === "done" && policy.tools.get(tool)?.cases.some(({ effect }) => effect === "once") !== false;
-  const { text, whole } = resultText(result);
-  const conversation = seenIn(engine, rules, call, outcome, whole ? text : undefined);
-  const sources =
-    result === undefined || engine.observeOnly
-      ? undefined
-      : engine.history.see(call, {
-          tool,
-          callId: lease.callId,
-          trusted: status === "done" && policy.tools.get(tool)?.cases.every((rule) => rule.returnsTrusted) === true,
-          text,
-          whole,
-          args: call.args,
-          hasSecrets: secrets?.length !== 0,
-        });
+  const { text, conversation, sources } = readingOf(engine, rules, { ...call, callId: lease.callId }, outcome, status);
   try {
     await engine.ledger.settle({
       lease,
@@ -110,7 +142,8 @@ export async function settle(engine: Engine, rules: Rules, call: RunningCall, ou
       conversation,
       sources,
       keyIsUnused: status === "no_effect" && leftKeyUnused(outcome),
-      repeatsKey: status === "no_effect" && outcome.status !== status && isStripeRateLimit(outcome.failure ?? result),
+      repeatsKey:
+        status === "no_effect" && outcome.status !== status && isStripeRateLimit(outcome.failure ?? outcome.result),
     });
   } catch (error) {
     if (sources) engine.history.failedToStore(call, sources);

@@ -143,8 +143,8 @@ export interface Lease {
 /** The ledger's answer, durable by the time it is given. */
 export type Admission =
   | { status: "admitted"; decision: Decision; lease: Lease; idempotencyKey: string; leaseMs: number }
-  /** `result` is JSON text; absent when the tool returned nothing or the result was not kept. */
-  | { status: "replayed"; decision: Decision; result: string | undefined }
+  /** `result` is JSON text; absent when the tool returned nothing or the result was not kept. `callId` is the first call's. */
+  | { status: "replayed"; decision: Decision; callId: string; result: string | undefined }
   /** `holdIsNew` is false when the call met a hold that was already waiting. */
   | { status: "refused"; decision: Decision; holdIsNew: boolean };
 

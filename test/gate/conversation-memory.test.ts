@@ -163,3 +163,38 @@ test("entries that release 0.1 stored still match", async () => {
   const request = (await gateFor(loaded, { ledger })).forRequest(context);
   for (const [args, outcome] of outcomes) expect([args, await attempt(request, "send", args)]).toEqual([args, outcome]);
 });
+
+test.each([
+  ["as it was", { one_of: ["a"] }],
+  ["and denies it", { one_of: ["b"] }],
+])("a replayed result counts in another conversation, where the policy has the call's rule %s", async (_, to) => {
+  const tools = (rule) => ({
+    post: { effect: "once", args: { to: rule } },
+    erase: { effect: "repeatable", after_untrusted: "deny" },
+  });
+  const ledger = newLedger();
+  const gateWith = async (rule) => gateFor(await policyWith({ not_in: "results.post" }, tools(rule)), { ledger });
+  const [first, second, third] = [await gateWith({ one_of: ["a"] }), await gateWith(to), await gateWith(to)];
+  await attempt(first.forRequest(context), "post", { to: "a" }, { reply: "X99" });
+
+  const elsewhere = { ...context, conversationId: "other" };
+  const outcomes = async (request) => [
+    await attempt(request, "send", { value: "X99" }),
+    await attempt(request, "send", { value: "Y77" }),
+    await attempt(request, "erase", {}),
+  ];
+  const replayed = await second.forRequest(elsewhere).guard("post", () => "ran again")({ to: "a" });
+  expect(replayed).toEqual({ reply: "X99" });
+  expect(await outcomes(third.forRequest(elsewhere))).toEqual([DENIED, "ran", "deny after_untrusted"]);
+});
+
+test("a replayed result is withheld when the conversation cannot be told of it", async () => {
+  let isDown = false;
+  const gate = await gateFor(await policyWith({ not_in: "results.post" }, { post: { effect: "once" } }), {
+    clock: () => (isDown ? Number.NaN : Date.now()),
+    onEvent: ({ type }) => (isDown = type === "replay"),
+  });
+  await attempt(gate.forRequest(context), "post", {}, "X99");
+  const ticket = await gate.forRequest({ ...context, conversationId: "other" }).admit({ tool: "post", args: {} });
+  expect(ticket).toMatchObject({ status: "replayed", result: undefined });
+});

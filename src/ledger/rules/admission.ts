@@ -190,7 +190,7 @@ function act(set: WorkingSet, call: GatedCall, verdict: Verdict, leaseMs: number
   const keys = call.keys as CallKeys;
   if (verdict.kind === "replay") {
     const result = payloadAt(set, verdict.claim.result)?.result ?? undefined;
-    return { admission: { status: "replayed", decision, result } };
+    return { admission: { status: "replayed", decision, callId: verdict.claim.id, result } };
   }
   if (verdict.kind === "run") {
     const started = start(set, call, keys, verdict, leaseMs);
