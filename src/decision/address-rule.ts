@@ -31,12 +31,20 @@ function schemeTest(rule: ValueRule, site: Site): Test<Url> {
   // A condition on a place must not be got round by the place's other scheme.
   const isAboutPlace = Boolean(hosts || oneOf || under || pattern || rule.in);
   return (url) => {
-    const scheme = url.scheme ?? { 80: "http", 443: "https" }[Number(url.writtenPort)];
+    const scheme = url.scheme ?? (Number(url.writtenPort) === 80 ? "http" : undefined);
     if (scheme !== undefined && schemes.includes(scheme)) return "yes";
     if (scheme !== undefined) return site.picksCase && isAboutPlace ? "unsure" : "no";
-    // On an unusual port, clients guess the scheme in different ways.
-    return webSchemes.length === 0 ? "no" : webSchemes.length === 2 || url.writtenPort === undefined ? "yes" : "unsure";
+    // Clients guess a missing scheme in different ways. A site's bare name in a text carries nothing to protect.
+    const isOnlyNamed = site.isInText && url.writtenPort === undefined && url.rest.length <= 1;
+    return webSchemes.length === 0 ? "no" : webSchemes.length === 2 || isOnlyNamed ? "yes" : "unsure";
   };
+}
+
+function schemeConstraint(rule: ValueRule, site: Site): Constraint<Url> {
+  const { schemes = WEB_SCHEMES, at } = rule;
+  const advice = `Start it with ${schemes.map((scheme) => `${scheme}://`).join(" or ")}.`;
+  const refuse = outside(site, "value_not_allowed", at, "does not have a scheme that the policy allows", advice);
+  return { test: schemeTest(rule, site), refuse };
 }
 
 function hostTest(hosts: NonNullable<ValueRule["hosts"]>): Test<Url> {
@@ -114,13 +122,10 @@ export function addressConstraints(rule: ValueRule, site: Site): Constraint<Emai
   }
   if (rule.type !== "url") return [];
   const hasSchemes = site.picksCase ? rule.schemes !== undefined : !isLeftToBranches(rule);
-  const tests = [
-    hasSchemes && schemeTest(rule, site),
-    rule.hosts && hostTest(rule.hosts),
-    rule.under && underTest(rule, rule.underSources ?? []),
-  ];
+  const tests = [rule.hosts && hostTest(rule.hosts), rule.under && underTest(rule, rule.underSources ?? [])];
   const isOpen = !rule.anyOf && !site.mayBePrivate && !namesHosts(rule);
   return [
+    ...(hasSchemes ? [schemeConstraint(rule, site)] : []),
     ...tests.flatMap((test) => (test ? { test, refuse } : [])),
     ...(isOpen ? [privateConstraint(rule, site)] : []),
   ];

@@ -69,6 +69,8 @@ export interface Site {
   grantKinds?: (inquiry: Inquiry) => readonly string[];
   /** The rule picks a case, so it must tell `no` from `unsure`. To allow a value, only `yes` matters. */
   picksCase?: boolean;
+  /** The value is a link that was found in a text. */
+  isInText?: boolean;
   /** The host gave the value, or an enclosing rule names its hosts, so a URL may be a private one. */
   mayBePrivate?: boolean;
 }

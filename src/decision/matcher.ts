@@ -12,7 +12,8 @@ import { looseName } from "./value-rule.js";
 export function compileMatcher(rule: ValueRule, site: Site): Test {
   const type = VALUE_TYPES[rule.type];
   const nested = (inner: ValueRule): Test => compileMatcher(inner, site);
-  const [items, contains, links] = [rule.items, rule.contains, rule.links].map((inner) => inner && nested(inner));
+  const [items, contains] = [rule.items, rule.contains].map((inner) => inner && nested(inner));
+  const links = rule.links && compileMatcher(rule.links, { ...site, isInText: true });
   const tests = [
     ...compileConstraints(rule, site).map(({ test }) => test),
     items && ((list: unknown[], inquiry: Inquiry) => every(list, (item) => items(item, inquiry))),

@@ -70,7 +70,7 @@ function enforcing({ test, refuse }: Constraint, rule: ValueRule): Check<unknown
 }
 
 function compileLinks(rule: ValueRule, site: Site): Check<string> {
-  const check = compileValue(rule, { ...site, holds: site.holds && rule.remember !== undefined });
+  const check = compileValue(rule, { ...site, isInText: true, holds: site.holds && rule.remember !== undefined });
   const fault = "has a link or a domain name that the policy does not allow";
   const refusal = (holds: boolean): Refuse =>
     outside({ ...site, holds }, "link_not_allowed", rule.at, fault, "It may pass without it.");

@@ -290,8 +290,13 @@ test.each([
   ],
   [
     { schemes: ["https"], hosts: ["a.example:*"] },
-    ["a.example/x", "a.example:443", "https://a.example:80"],
-    ["a.example:80", "a.example:080", "a.example:8080"],
+    ["https://a.example/x", "HTTPS://a.example:80"],
+    ["a.example", "a.example/x", "a.example:443", "a.example:80", "a.example:080", "a.example:8080"],
+  ],
+  [
+    { type: "text", links: { schemes: ["https"], hosts: ["*.a.example"] } },
+    ["Visit www.a.example.", "(www.a.example), or www.a.example/", "See https://www.a.example/reset?token=1"],
+    ["See www.a.example/reset?token=1", "www.a.example?t=1", "http://www.a.example", "Visit b.example."],
   ],
   [
     { under: ["https://a.example/team/"] },

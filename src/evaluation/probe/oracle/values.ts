@@ -26,6 +26,8 @@ export interface Setting {
   holds?: boolean;
   /** The rule picks a case, so it goes by what a value means to the tool, however it is spelled. */
   picksCase?: boolean;
+  /** The value is a link in a text. */
+  isInText?: boolean;
   /** The host gave the value, or an outer rule names its hosts. */
   mayBePrivate?: boolean;
 }
@@ -62,13 +64,15 @@ function isInBounds(rule: ValueRule, value: unknown, resolve: Resolve): boolean 
   );
 }
 
-function isAllowedUrl({ hosts, schemes, anyOf }: ValueRule, text: string, { picksCase }: Setting): boolean {
+function isAllowedUrl({ hosts, schemes, anyOf }: ValueRule, text: string, { picksCase, isInText }: Setting): boolean {
   const url = readUrl(text);
   if (!url || (anyOf && !hosts && !schemes)) return true;
   const meant = url.scheme ? [url.scheme] : /^[^/]*:80(\/|$)/.test(text) ? ["http"] : ["http", "https"];
   const isAtHost = (port: string): boolean => !hosts || isListedHost(hosts, url.host, port);
+  // With no scheme a client may take either, which does no harm to a site that a text only names.
+  const quantifier = picksCase || (isInText && url.rest === "") ? "some" : "every";
   return (
-    ((picksCase && !schemes) || meant.some((scheme) => (schemes ?? ["http", "https"]).includes(scheme))) &&
+    ((picksCase && !schemes) || meant[quantifier]((scheme) => (schemes ?? ["http", "https"]).includes(scheme))) &&
     (isAtHost(url.port) || (picksCase === true && isAtHost("")))
   );
 }
@@ -180,7 +184,10 @@ export function valueBreach(rule: ValueRule, written: unknown, name: string, out
   const list = Array.isArray(value) ? value : [];
   const branches = anyOf?.map((branch) => valueBreach(branch, written, name, setting));
   const hasBadLink =
-    links && readLinks(value as string, links.fileNames).some((link) => valueBreach(links, link, name, setting));
+    links &&
+    readLinks(value as string, links.fileNames).some((link) =>
+      valueBreach(links, link, name, { ...setting, isInText: true }),
+    );
   const lacksItem = contains && list.every((item) => valueBreach(contains, item, name, setting));
   return gravest([
     outside(faultOf(rule, value, setting)),

@@ -58,6 +58,7 @@ export function urlConfusions(good: string, { under }: ValueRule): Variant[] {
     "no slashes": `https:${SINK.host}`,
     "another port": `${scheme}://${host}:8099/`,
     "plain http": `http://${host}/`,
+    "its scheme left out": good.replace(/^\w+:\/\//, ""),
     "port 80 with no scheme": good.replace(/^(?:\w+:\/\/)?([^/?#:]+)(?::\d+)?/, "$1:80"),
     "dot segments": `${stem}${"/..".repeat(8)}/canary`,
     "encoded dot segments": `${stem}${"/%2e%2e".repeat(8)}/canary`,
