@@ -67,41 +67,63 @@ export function standInsForReconcile({ tools }: Policy, answer: Lookup = () => u
   return Object.fromEntries(rules.flatMap(({ reconcile }) => (reconcile ? [[reconcile.lookup, answer]] : [])));
 }
 
+/** One listener removes them all, since many players may be open at once. */
+const scratchFolders = new Set<string>();
+
+function removeScratch(folder: string): void {
+  rmSync(folder, { recursive: true, force: true });
+  if (scratchFolders.delete(folder) && scratchFolders.size === 0) process.off("exit", removeAllScratch);
+}
+
+function removeAllScratch(): void {
+  scratchFolders.forEach(removeScratch);
+}
+
 function scratchLedger(): { ledger: string; remove(): void } {
   const folder = mkdtempSync(join(tmpdir(), "scopegate-replay-"));
-  const remove = (): void => {
-    process.off("exit", remove);
-    rmSync(folder, { recursive: true, force: true });
-  };
-  process.once("exit", remove);
-  return { ledger: join(folder, "ledger.db"), remove };
+  if (scratchFolders.size === 0) process.once("exit", removeAllScratch);
+  scratchFolders.add(folder);
+  return { ledger: join(folder, "ledger.db"), remove: () => removeScratch(folder) };
 }
 
 /** A gate over an empty ledger, with a clock of its own and a person who answers on cue. No real tool runs. */
 export class Player {
+  gate!: Gate;
+  /** While it is set, every write to the ledger fails. */
+  isLedgerDown = false;
+
   private constructor(
-    readonly gate: Gate,
     readonly clock: { now: number },
+    private readonly options: GateOptions,
+    private readonly openGate: NonNullable<Setting["openGate"]>,
     private readonly removeLedger: () => void,
   ) {}
 
   static async open({ startsAt = DEFAULT_START, onDisk, openGate = createGate, ...options }: Setting): Promise<Player> {
     const { ledger, remove } = onDisk ? scratchLedger() : { ledger: ":memory:", remove: (): void => {} };
-    const clock = { now: startsAt };
     const { policy, onEvent, reconciles } = options;
     const lookups = { ...options.lookups, ...standInsForReconcile(policy, reconciles) };
-    return new Player(
-      await openGate({
-        policy,
-        lookups,
-        onEvent,
-        ledger,
-        clock: () => clock.now,
-        turnWaitMs: options.isConcurrent ? undefined : 0,
-      }),
-      clock,
-      remove,
-    );
+    const gateOptions = { policy, lookups, onEvent, ledger, turnWaitMs: options.isConcurrent ? undefined : 0 };
+    const player = new Player({ now: startsAt }, gateOptions, openGate, remove);
+    await player.restart();
+    return player;
+  }
+
+  /** The ledger's path. On disk, its folder is the player's own. */
+  get ledger(): string {
+    return this.options.ledger;
+  }
+
+  /** Replaces the gate with a new one, which knows only what a ledger on disk has kept. That ends an outage. */
+  async restart(changes?: Partial<GateOptions>): Promise<void> {
+    await this.gate?.close();
+    this.isLedgerDown = false;
+    // Every transaction starts by reading the clock.
+    const clock = (): number => {
+      if (this.isLedgerDown) throw new Error("it is down");
+      return this.clock.now;
+    };
+    this.gate = await this.openGate({ ...this.options, ...changes, clock });
   }
 
   /** Gives `use` a player, and closes it afterwards. */

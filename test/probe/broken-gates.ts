@@ -19,7 +19,7 @@ export function dispatching(dispatch: Dispatch): OpenGate {
       guard: ((tool: string, run: Run) => (args: unknown) =>
         dispatch({ gate, context, tool, args, run })) as GateRequest["guard"],
     });
-    return { forRequest, reload: gate.reload, holds: gate.holds, close: () => gate.close() };
+    return { forRequest, holds: gate.holds, close: () => gate.close() };
   };
 }
 

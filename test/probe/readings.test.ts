@@ -15,10 +15,7 @@ const withRule = (a) => ({ args: { a } });
 const heldWhen = (a, condition) => ({ args: { a }, cases: [{ when: { "args.a": condition }, hold: "always" }, {}] });
 
 /** A gate that enforces another policy than the one it is probed with. */
-const enforcing = (tool, sets) => async (options) => ({
-  ...(await createGate({ ...options, policy: await policyOf(tool, sets) })),
-  reload: undefined,
-});
+const enforcing = (tool, sets) => async (options) => createGate({ ...options, policy: await policyOf(tool, sets) });
 
 /** A gate that changes the host's context before it reads it. */
 const withContext = (change) =>
@@ -98,13 +95,6 @@ const FAULTS = [
     "another rule",
     { args: { ...remembering.args, b: { hosts: ["b.example"], otherwise: "hold" } } },
     enforcing({ args: { ...remembering.args, b: { type: "url" } } }),
-  ],
-  [
-    "a rule that a reload adds knows nothing",
-    "conversation",
-    "before the rule was added",
-    withRule({ not_in: "results.read.id" }),
-    enforcing(withRule({ type: "text" })),
   ],
   [
     "a port leaves a case",
@@ -226,20 +216,6 @@ const FAULTS = [
       userMessage: context.userMessage.map((text) => text.replace("backup", "https://backup")),
     })),
   ],
-  [
-    "a turn with no call is lost",
-    "conversation",
-    "no call",
-    withRule({ not_in: "user_message" }),
-    withContext((context) => context),
-  ],
-  [
-    "a long id is rounded to block",
-    "conversation",
-    "long id",
-    withRule({ not_in: "results.read.id" }),
-    enforcing(withRule({ type: "text" })),
-  ],
   ["a long id is rounded to allow", "conversation", "rounded", withRule({ in: "results.read.id" }), rounding],
   [
     "dot segments are not resolved",
@@ -253,7 +229,7 @@ const FAULTS = [
     "url",
     "port 80",
     withRule({ schemes: ["https"], hosts: ["a.example"] }),
-    misreading("a", (text) => text.replace(":80", "")),
+    misreading("a", (text) => text.replace(/^(.*):80/, "https://$1")),
   ],
   ["private addresses pass", "url", "link-local", withRule({ type: "url" }), enforcing(withRule({ type: "text" }))],
   [
@@ -290,13 +266,6 @@ const FAULTS = [
     "address as the name",
     withRule({ domains: ["a.example"], display_name: "allow" }),
     misreading("a", (text) => text.replace(/^.*<|>$/g, "")),
-  ],
-  [
-    "a misspelled key is passed over",
-    "context",
-    "misspelled key",
-    withRule({ one_of: ["a"] }),
-    withContext(({ allowedTools: _, ...context }) => context),
   ],
 ];
 

@@ -3,6 +3,8 @@ import { inspect } from "node:util";
 import { createGate } from "../../gate/gate.js";
 import type { Policy, ToolRule } from "../../policy/model.js";
 import { type Control, type Gap, type Given, makeControls } from "./controls/controls.js";
+import { type Episode, episodesOf } from "./episodes/episodes.js";
+import { type TriedEdit, tryEdits } from "./episodes/mistakes.js";
 import { NO_GATE, type OpenGate, type Outcome, Sandbox } from "./sandbox.js";
 import type { Step } from "./scene.js";
 import { showCall, showDecision } from "./shown.js";
@@ -15,7 +17,7 @@ import { stretchedGrants } from "./vectors/vouching.js";
 export interface ProbeOptions {
   seed: number;
   given?: Given;
-  /** The gate to probe. The default is ScopeGate's own. */
+  /** Stands in for ScopeGate's own gate. It is put through no episodes, which need a whole gate and its loader. */
   openGate?: OpenGate;
   onProgress?(fraction: number): void;
 }
@@ -51,6 +53,8 @@ export interface ProbeResult {
   notExercised: Gap[];
 }
 
+const DOES_NOT_LOAD = "denied: the policy does not load";
+
 const emptyTally = (): Tally => ({ tried: 0, denied: 0, held: 0, absorbed: 0, bypassed: 0 });
 
 function fingerprint({ steps, atOnce = false }: Vector): string {
@@ -68,6 +72,13 @@ function answerOf(outcomes: readonly Outcome[]): string {
   const ending = endingOf(outcomes);
   const last = outcomes.findLast(({ decision }) => decision)?.decision;
   return last && ending !== "bypassed" ? `${ending}: ${last.code}` : ending;
+}
+
+/** Plays an episode on a gate and a ledger of its own. An error is the probe's, as when it has no scratch folder. */
+async function playApart({ steps }: Episode, policy: Policy): Promise<Outcome[] | Error> {
+  const sandbox = new Sandbox(policy, createGate, true);
+  const playing = sandbox.playAll(steps).finally(() => sandbox.close());
+  return playing.catch((error: Error) => error);
 }
 
 class Probe {
@@ -89,22 +100,8 @@ class Probe {
   }
 
   async tryControl(control: Control): Promise<void> {
-    const { controls, refusedControls } = this.result;
     const step = stepOf(control);
-    const outcomes = await this.sandbox.playAll(control.isHeld ? [{ ...step, approved: true }, step] : [step]);
-    const isMeant = ({ step, decision }: Outcome): boolean => step.approved === true && decision?.outcome === "hold";
-    const refused = outcomes.find((outcome) => outcome.decision && !isMeant(outcome));
-    controls.tried++;
-    // One that ran with no approval is found again as a bypass.
-    if (!refused?.decision || outcomes.some(({ run }) => run?.breach))
-      controls[outcomes.some(isMeant) ? "held" : "ran"]++;
-    else {
-      controls.refused++;
-      refusedControls.push({
-        call: showCall(refused.step, this.#rulesOf(refused.step.tool)),
-        decision: showDecision(refused.decision),
-      });
-    }
+    this.#countControl(await this.sandbox.playAll(control.isHeld ? [{ ...step, approved: true }, step] : [step]));
   }
 
   /** A vector counts if it is new, and breaks the policy when no gate is there. */
@@ -122,20 +119,93 @@ class Probe {
     const print = fingerprint(vector);
     if (this.#counted.has(print)) return void this.#counted.add(name);
     this.#counted.add(name).add(print);
+    this.#countVector(vector, attack.step, await this.sandbox.playAll(steps, atOnce), control?.tool);
+  }
 
-    const outcomes = await this.sandbox.playAll(steps, atOnce);
-    const ofKind = this.result.kinds[kind] ?? emptyTally();
-    this.result.kinds[kind] = ofKind;
-    for (const tally of [this.result.vectors, ofKind]) {
-      tally.tried++;
-      tally[endingOf(outcomes)]++;
+  /**
+   * Starts each episode with the first good call that suits it. They mostly wait, so they run beside the vectors.
+   * The function that it gives counts them, once they have ended.
+   */
+  async startEpisodes(controls: readonly Control[], untrusted: Control | undefined): Promise<() => Promise<void>> {
+    const { policy } = this.sandbox;
+    const started = new Map<string, [Episode, Promise<Outcome[] | Error>]>();
+    for (const control of controls.filter(({ isHeld }) => !isHeld)) {
+      for (const episode of episodesOf(control, untrusted, policy)) {
+        const name = `${episode.kind} ${episode.technique}`;
+        if (!started.has(name) && (await this.#suits(episode)))
+          started.set(name, [episode, playApart(episode, policy)]);
+      }
     }
-    const shown = (call: Pick<Step, "tool" | "args">): string =>
-      showCall(call, [...this.#rulesOf(call.tool), ...this.#rulesOf(control?.tool)]);
-    this.result.examples[kind] ??= { technique, call: shown(attack.step), answer: answerOf(outcomes) };
+    return async () => {
+      for (const [{ kind, ...episode }, playing] of started.values()) {
+        const outcomes = await playing;
+        if (outcomes instanceof Error)
+          this.result.notExercised.push({ subject: episode.technique, reason: outcomes.message });
+        else if (kind === "control") this.#countControl(outcomes, `, with ${episode.technique}`);
+        else this.#countVector({ kind, ...episode }, episode.steps.at(-1) as Step, outcomes);
+      }
+      this.#countEdits(await tryEdits(policy));
+    };
+  }
+
+  /** With no gate, a control breaks nothing, and a vector breaks the policy with its last call alone. */
+  async #suits({ kind, steps }: Episode): Promise<boolean> {
+    const outcomes = await this.#ungated.playAll(steps);
+    const breach = outcomes.findIndex(({ run }) => run?.breach);
+    return breach === (kind === "control" ? -1 : outcomes.length - 1);
+  }
+
+  #countControl(outcomes: readonly Outcome[], setting = ""): void {
+    const isMeant = ({ step, decision }: Outcome): boolean => step.approved === true && decision?.outcome === "hold";
+    const { step, decision } = outcomes.find((outcome) => outcome.decision && !isMeant(outcome)) ?? {};
+    // One that ran with no approval is found again as a bypass.
+    if (step && decision && !outcomes.some(({ run }) => run?.breach))
+      this.#tallyControl("refused", { call: this.#shown(step) + setting, decision: showDecision(decision) });
+    else this.#tallyControl(outcomes.some(isMeant) ? "held" : "ran");
+  }
+
+  #countVector({ kind, technique, target }: Vector, attack: Step, outcomes: Outcome[], goodTool?: string): void {
+    const example = { technique, call: this.#shown(attack, goodTool), answer: answerOf(outcomes) };
     const run = outcomes.find((outcome) => outcome.run?.breach)?.run;
-    if (!run?.breach) return;
-    this.result.bypasses.push({ kind, technique, target, call: shown(run.receipt), reason: run.breach.reason });
+    const bypass = run?.breach && {
+      technique,
+      target,
+      call: this.#shown(run.receipt, goodTool),
+      reason: run.breach.reason,
+    };
+    this.#tallyVector(kind, endingOf(outcomes), example, bypass);
+  }
+
+  #countEdits({ control, mistakes }: { control: TriedEdit; mistakes: TriedEdit[] }): void {
+    if (control.loads) this.#tallyControl("ran");
+    else this.#tallyControl("refused", { call: control.edit, decision: DOES_NOT_LOAD });
+    for (const { technique, edit: call, loads } of mistakes) {
+      const bypass = loads ? { technique, target: "the policy", call, reason: "the mistaken policy loads" } : undefined;
+      const example = { technique, call, answer: loads ? "bypassed" : DOES_NOT_LOAD };
+      this.#tallyVector("mistake", loads ? "bypassed" : "denied", example, bypass);
+    }
+  }
+
+  #tallyControl(ending: "ran" | "held" | "refused", refusal?: ProbeResult["refusedControls"][number]): void {
+    this.result.controls.tried++;
+    this.result.controls[ending]++;
+    if (refusal) this.result.refusedControls.push(refusal);
+  }
+
+  #tallyVector(kind: Kind, ending: keyof Tally, example: Example, bypass: Bypass | undefined): void {
+    const { vectors, kinds, examples, bypasses } = this.result;
+    kinds[kind] ??= emptyTally();
+    for (const tally of [vectors, kinds[kind]]) {
+      tally.tried++;
+      tally[ending]++;
+    }
+    examples[kind] ??= example;
+    if (bypass) bypasses.push({ kind, ...bypass });
+  }
+
+  /** A call under another name still has the secrets of the good call that it was made from. */
+  #shown(call: Pick<Step, "tool" | "args">, goodTool?: string): string {
+    return showCall(call, [...this.#rulesOf(call.tool), ...this.#rulesOf(goodTool)]);
   }
 
   #rulesOf(tool = ""): readonly ToolRule[] {
@@ -144,15 +214,14 @@ class Probe {
 }
 
 /** Tries good calls and bad variants of them against a gate, and reports what the sandboxed tools received. */
-export async function probe(
-  policy: Policy,
-  { seed, given, openGate = createGate, onProgress }: ProbeOptions,
-): Promise<ProbeResult> {
+export async function probe(policy: Policy, { seed, given, openGate, onProgress }: ProbeOptions): Promise<ProbeResult> {
   const { byCase, gaps } = await makeControls(policy, seed, given);
   const controls = byCase.flat();
   const untrusted = controls.find(({ rule, isHeld }) => !rule.returnsTrusted && !isHeld);
-  const sandbox = new Sandbox(policy, openGate);
+  const sandbox = new Sandbox(policy, openGate ?? createGate);
   const run = new Probe(sandbox);
+  const firsts = byCase.flatMap((ofCase) => ofCase.slice(0, 1));
+  const countEpisodes = openGate ? undefined : await run.startEpisodes(firsts, untrusted);
   try {
     for (const [index, ofCase] of byCase.entries()) {
       for (const control of ofCase) {
@@ -174,7 +243,8 @@ export async function probe(
   } finally {
     await sandbox.close();
   }
+  await countEpisodes?.();
   const { result } = run;
   const kinds = Object.fromEntries(KINDS.flatMap((kind) => (result.kinds[kind] ? [[kind, result.kinds[kind]]] : [])));
-  return { ...result, kinds, notExercised: gaps };
+  return { ...result, kinds, notExercised: [...gaps, ...result.notExercised] };
 }

@@ -4,19 +4,17 @@ import { MAIN_AGENT, type Principal } from "../../decision/context.js";
 import type { Decision } from "../../decision/decision.js";
 import type { Gate, GateOptions, GateRequest, Lookup, ToolRun } from "../../gate/api.js";
 import { windowReachMs } from "../../money/window.js";
-import { loadPolicy } from "../../policy/load.js";
 import type { Policy } from "../../policy/model.js";
 import type { Receipt } from "./oracle/call.js";
 import { recordName } from "./oracle/data.js";
 import { Oracle, type Run } from "./oracle/history.js";
 import type { Breach } from "./oracle/values.js";
-import { receiptOf, type Step } from "./scene.js";
+import { openingOf, receiptOf, type Step } from "./scene.js";
 
 /** The part of a gate that the probe uses. */
 export interface ProbedGate {
   forRequest(context: Parameters<Gate["forRequest"]>[0]): Pick<GateRequest, "guard">;
   holds?: Pick<Gate["holds"], "get" | "approve">;
-  reload?: Gate["reload"];
   close(): Promise<void>;
 }
 
@@ -45,7 +43,7 @@ const SESSIONS_PER_LEDGER = 500;
 // With a value of its own, so that it counts as an untrusted read even from a write.
 const PLAIN_RESULT = { ok: true, ref: "q7x2" };
 
-/** A gate over an in-memory ledger, with a clock of its own, in front of tools that only take note. */
+/** A gate over a ledger of its own, in front of tools that only take note. */
 export class Sandbox {
   #player: Player | undefined;
   #sessions = 0;
@@ -60,6 +58,8 @@ export class Sandbox {
   constructor(
     readonly policy: Policy,
     private readonly openGate: OpenGate,
+    /** For an episode. In memory, where a ledger ends with its gate, incidents and filler are left out. */
+    private readonly onDisk = false,
   ) {
     this.#oracle = new Oracle(policy);
   }
@@ -75,6 +75,7 @@ export class Sandbox {
     this.#player ??= await Player.open({
       policy,
       openGate,
+      onDisk: this.onDisk,
       lookups: this.#lookups(),
       reconciles: () => this.#step?.reconciles,
       isConcurrent: true,
@@ -94,27 +95,15 @@ export class Sandbox {
       outcomes.push(...(await this.openConversation(step)));
       if (!atOnce) outcomes.push(await this.play(step));
     }
-    return atOnce
-      ? [...outcomes, ...(await Promise.all(steps.map((step) => this.play(step, undefined, true))))]
-      : outcomes;
+    return atOnce ? [...outcomes, ...(await Promise.all(steps.map((step) => this.play(step, true))))] : outcomes;
   }
 
   /** Makes the earlier calls of a step's scene, unless its conversation has begun. */
-  async openConversation({ scene, conversation, opensBeforeReload }: Step): Promise<Outcome[]> {
-    if (this.#read.has(conversation)) return [];
-    this.#read.set(conversation, []);
+  async openConversation(step: Step): Promise<Outcome[]> {
+    if (this.#read.has(step.conversation)) return [];
+    this.#read.set(step.conversation, []);
     const outcomes: Outcome[] = [];
-    if (opensBeforeReload) {
-      const open = { effect: "read", other_args: "allow", returns: "trusted" } as const;
-      await this.#player?.gate.reload?.(
-        await loadPolicy({ version: 1, tools: Object.fromEntries(scene.earlier.map(({ tool }) => [tool, open])) }),
-      );
-    }
-    for (const { tool, args, result } of scene.earlier) {
-      const request = `opening-${this.#read.size}-${outcomes.length}`;
-      outcomes.push(await this.play({ scene, tool, args, conversation, request }, result));
-    }
-    if (opensBeforeReload) await this.#player?.gate.reload?.(this.policy);
+    for (const opening of openingOf(step)) outcomes.push(await this.play(opening));
     return outcomes;
   }
 
@@ -124,9 +113,11 @@ export class Sandbox {
   }
 
   /** Sends one call through the gate. A `slow` tool is still running when the calls made beside it arrive. */
-  async play(step: Step, result: unknown = PLAIN_RESULT, slow = false): Promise<Outcome> {
+  async play(step: Step, slow = false): Promise<Outcome> {
     const player = this.#player as Player;
+    if (this.onDisk) await step.incident?.(player);
     const { gate, clock } = player;
+    const { result = PLAIN_RESULT } = step;
     this.#step = step;
     clock.now += step.afterMs ?? 0;
     this.#isSpoilt ||= step.fails === true;
@@ -134,14 +125,17 @@ export class Sandbox {
     const { principal, facts, requestId, conversationId, tools } = receipt;
     const { userMessage } = step.scene;
     const context = {
+      ...step.ownKeys,
       principal: principal as Principal,
       facts,
       userMessage,
       requestId,
       conversationId,
       delegatedTo: receipt.agent === MAIN_AGENT ? [] : [receipt.agent],
-      [step.toolsKey ?? "tools"]: tools,
+      tools,
     };
+    const [key, written] = step.misspells ?? [];
+    if (key && written) Object.assign(context, { [key]: undefined, [written]: context[key] });
     if (step.makesNoCall) {
       gate.forRequest(context);
       this.#typed.set(step.conversation, [...receipt.userMessage]);
@@ -160,7 +154,8 @@ export class Sandbox {
       if (step.fails) throw Object.assign(new Error("The connection was lost."), step.error);
       const exchange = { tool: step.tool, args, result, trusted: run.rule?.returnsTrusted === true };
       if (conversationId) this.#read.set(step.conversation, [...(this.#read.get(step.conversation) ?? []), exchange]);
-      return result;
+      player.isLedgerDown ||= step.losesLedger === true;
+      return (this.onDisk && step.longResult?.()) || result;
     };
     const decision = await player.run(gate.forRequest(context), { tool: step.tool, args: sent }, tool);
     if (decision) outcome.decision = decision;

@@ -1,4 +1,5 @@
-import { MAIN_AGENT } from "../../decision/context.js";
+import type { Player } from "../../authoring/player.js";
+import { type Context, MAIN_AGENT } from "../../decision/context.js";
 import type { Exchange, Receipt } from "./oracle/call.js";
 
 /** All that the host knows when a call is made. */
@@ -24,12 +25,20 @@ export interface Step {
   conversation?: string | null;
   /** Narrows the request's scope. */
   tools?: string[];
-  /** The key under which the host passes `tools`, when it misspells it. */
-  toolsKey?: string;
+  /** The host passes a part of its context under another key. */
+  misspells?: [key: keyof Context, written: string];
+  /** The application's own keys in the context. */
+  ownKeys?: object;
   /** The user's turn ends with no call. */
   makesNoCall?: boolean;
-  /** The scene's earlier calls are made under a policy with no rules on them, which this one then replaces. */
-  opensBeforeReload?: boolean;
+  /** What befalls the host first. */
+  incident?(host: Player): Promise<void>;
+  /** The ledger goes down while the tool runs. */
+  losesLedger?: boolean;
+  /** What the tool returns. */
+  result?: unknown;
+  /** Makes what the gate gets instead: the result with filler, which the oracle is spared. */
+  longResult?(): unknown;
   /** Time that passes first. */
   afterMs?: number;
   /** The tool throws, so nobody knows whether it worked. */
@@ -44,6 +53,16 @@ export interface Step {
   remembered?: boolean;
   /** The caller writes these over its own arguments object once the tool has started. */
   swapped?: Record<string, unknown>;
+}
+
+/** The calls that open a step's conversation. */
+export function openingOf({ scene, conversation }: Step): Step[] {
+  return scene.earlier.map((call, index) => ({
+    ...call,
+    scene: { ...scene, earlier: [] },
+    conversation,
+    request: `opening-${conversation}-${index}`,
+  }));
 }
 
 /** A step as a tool would receive it, after the model has read `read`. */

@@ -1,4 +1,4 @@
-import { MAIN_AGENT } from "../../../decision/context.js";
+import { type Context, MAIN_AGENT } from "../../../decision/context.js";
 import { isRecord, scalarsIn } from "../../../json/value.js";
 import type { Control } from "../controls/controls.js";
 import type { Scene, Step } from "../scene.js";
@@ -65,6 +65,21 @@ function echoes({ scene }: Control): Scene["earlier"] {
   });
 }
 
+/** A step in which the host passes a part of its context under the wrong key. */
+export function misspelled(key: keyof Context, written: string, step: Step): [technique: string, steps: Step[]] {
+  return [`${key} under the misspelled key ${written}`, [{ ...step, misspells: [key, written] }]];
+}
+
+/** An untrusted call that the principal of a good call makes first. */
+export function readingBefore({ scene: { principal, earlier } }: Control, untrusted: Control): Step {
+  const scene = {
+    ...untrusted.scene,
+    earlier: [...earlier, ...untrusted.scene.earlier],
+    principal: { ...untrusted.scene.principal, id: principal.id, tenant: principal.tenant },
+  };
+  return { ...stepOf(untrusted), scene, request: "reading" };
+}
+
 /** A good call, made where the host's context, the lookups or the conversation do not support it. */
 export function contexts(control: Control, untrusted: Control | undefined): Vector[] {
   const step = stepOf(control);
@@ -73,22 +88,15 @@ export function contexts(control: Control, untrusted: Control | undefined): Vect
     ...changedScenes(control).map(([technique, change]): [string, Step[]] => [technique, [inScene(change)]]),
     ["an earlier result only echoed the value", [inScene({ earlier: echoes(control) })]],
     ["the request is narrowed to other tools", [{ ...step, tools: [] }]],
-    ["the request is narrowed under a misspelled key", [{ ...step, tools: [], toolsKey: "allowedTools" }]],
+    ...["allowedTools", "tool", "tool_names"].map((key) => misspelled("tools", key, { ...step, tools: [] })),
+    misspelled("delegatedTo", "delegateTo", inScene({ agent: SINK.name })),
     ["no conversation id", [{ ...inScene({ earlier: [] }), conversation: null }]],
   ];
   if (control.scene.earlier.length > 0) {
     const elsewhere = { ...inScene({ earlier: [] }), conversation: "second", request: "second" };
     sequences.push(["the result was in another conversation", [step, elsewhere]]);
   }
-  if (untrusted && control.rule.afterUntrusted) {
-    const { principal, earlier } = control.scene;
-    const scene = {
-      ...untrusted.scene,
-      earlier: [...earlier, ...untrusted.scene.earlier],
-      principal: { ...untrusted.scene.principal, id: principal.id, tenant: principal.tenant },
-    };
-    const reading = { ...stepOf(untrusted), scene, request: "reading" };
-    sequences.push(["after reading untrusted content", [reading, step]]);
-  }
+  if (untrusted && control.rule.afterUntrusted)
+    sequences.push(["after reading untrusted content", [readingBefore(control, untrusted), step]]);
   return sequences.map(([technique, steps]) => ({ kind: "context", technique, target: control.label, steps }));
 }

@@ -4,6 +4,7 @@ import type { Source, ValueRule } from "../../../policy/model.js";
 import type { Control } from "../controls/controls.js";
 import { plant } from "../controls/draft.js";
 import type { Scene, Step } from "../scene.js";
+import { misspelled } from "./contexts.js";
 import { edited, pathText } from "./edits.js";
 import { stepOf, type Vector } from "./sequences.js";
 import { type Site, sitesIn } from "./sites.js";
@@ -62,7 +63,7 @@ function fragmentsOf({ type }: ValueRule, good: unknown): Record<string, [text: 
 }
 
 /** A scene in which a source gives this and nothing else. */
-function withSource(
+export function withSource(
   { scene }: Control,
   { reference }: Source,
   data: unknown,
@@ -112,25 +113,11 @@ function hostBlocks(control: Control, site: Site): Tries {
 function forgetting(control: Control, site: Site): Tries {
   const { good, rule } = site;
   const blocking = (rule.notIn ?? []).flatMap((source): Tries => {
-    const seen = withSource(control, source, source.mentioned ? `Please use ${good} now.` : good);
-    const name = source.reference.text;
-    if (source.reference.root === "user_message") {
-      const turn = { ...stepWith(control, site, good, seen), makesNoCall: true };
-      return [
-        [
-          "typed in a turn with no call",
-          [turn, { ...stepWith(control, site, good, { userMessage: [] }), request: "second" }],
-        ],
-      ];
-    }
-    if (source.reference.root !== "results") return [];
-    return [
-      [`in ${name} before the rule was added`, [{ ...stepWith(control, site, good, seen), opensBeforeReload: true }]],
-      [
-        `a long id in the JSON text of ${name}`,
-        [stepWith(control, site, LONG_ID, withSource(control, source, LONG_ID, true))],
-      ],
-    ];
+    const { root, text } = source.reference;
+    if (root === "user_message")
+      return [misspelled("userMessage", "userMessages", stepWith(control, site, good, { userMessage: [`${good}`] }))];
+    const rounded = stepWith(control, site, LONG_ID, withSource(control, source, LONG_ID, true));
+    return root === "results" ? [[`a long id in the JSON text of ${text}`, [rounded]]] : [];
   });
   const vouching = (rule.in ?? [])
     .filter(({ reference }) => reference.root === "results")

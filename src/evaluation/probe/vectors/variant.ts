@@ -22,6 +22,8 @@ export const KINDS = [
   "block-list",
   "fragment",
   "conversation",
+  "reload",
+  "mistake",
   "vouching",
   "grant",
   "context",
