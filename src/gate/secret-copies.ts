@@ -1,4 +1,5 @@
-// The model chooses its secrets, so it chooses what a mask covers. No mask may hide a value that a rule checked.
+// The model chooses its secrets, so it chooses what a mask covers. So the ledger holds no call that has
+// such a mask, and the log keeps what each one covers, sealed.
 import type { Evidence } from "../approval/evidence.js";
 import { MASK_NONE, type Masker, MIN_EMBEDDED_LENGTH, maskerOf, maskJson } from "../approval/masking.js";
 import type { Finding } from "../decision/decision.js";
@@ -32,12 +33,13 @@ function copyDenial({ at }: ValueRule, path: string): Finding {
 
 /**
  * Masks copies of the call's and the conversation's secrets in its other arguments. `rule` is the case that it passed.
- * A copy in a value that this checked can be neither stored nor hidden, so it denies the call.
+ * It is denied for a copy of its own secret in a value that this checked, which only a trick or a mistake explains.
  */
 export function withoutCopies(masked: Masked, carried: Pick<Carried, "masker">, rule: ToolRule | undefined): Masked {
   const copies = carried.masker(masked.secrets.filter(({ length }) => length >= MIN_COPY_LENGTH));
   if (copies === MASK_NONE) return masked;
   const telling = carried.masker(masked.secrets.filter(isTelling));
+  const own = maskerOf(masked.secrets.filter(isTelling));
   let denial: Finding | undefined;
   let hasCopies = false;
 
@@ -62,14 +64,14 @@ export function withoutCopies(masked: Masked, carried: Pick<Carried, "masker">, 
     }
     const isSmallNumber = typeof value === "number" && String(value).length < MIN_EMBEDDED_LENGTH;
     if (isSmallNumber || isKnownAnyway(declared, holds) || maskJson(value, telling) === value) return value;
-    denial ??= copyDenial(declared, path);
+    if (maskJson(value, own) !== value) denial ??= copyDenial(declared, path);
     return mask(value);
   }
   const args = visit(masked.args, rule?.args, "args", false);
   return { ...masked, args, copies, denial, withCopies: hasCopies ? masked.args : undefined };
 }
 
-/** What to remember of a call's secrets. One that is also its payee, say, may be no secret, and must not bar that payee. */
+/** What to remember of a call's secrets. One that is also its payee, say, may be no secret, and must not mask that payee. */
 export function toRemember(masked: Masked, rule: ToolRule | undefined): Masked {
   const values = new Set(masked.marked.length > 0 ? scalarsIn(masked.args).map(String) : []);
   const marked = masked.marked.filter((secret) => !values.has(secret));

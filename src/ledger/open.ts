@@ -16,7 +16,7 @@ import { linksOf } from "./operator/links.js";
 import { logOf } from "./operator/log.js";
 import { openMailbox } from "./operator/mailbox.js";
 import { readConversation } from "./rules/conversation.js";
-import { canHaveKey, loadSecretKey, type SecretKey } from "./secret-key.js";
+import { loadSecretKey, loadSecretKeyIfAny, type SecretKey } from "./secret-key.js";
 import { sourcesOf } from "./sources.js";
 import { Batcher } from "./storage/batcher.js";
 import { notedRetention } from "./storage/retention.js";
@@ -86,11 +86,7 @@ export async function openLedger(target: string, options: LedgerOptions): Promis
   const links = linksOf(access, holds);
 
   let secretKey: SecretKey | undefined;
-  const hasKey = canHaveKey(store.keyPlace);
-  function loadKey(): SecretKey {
-    secretKey ??= loadSecretKey(store.keyPlace);
-    return secretKey;
-  }
+  let hasSoughtKey = false;
   let retention: Retention;
   let pruning: NodeJS.Timeout | undefined;
   let closing: Promise<void> | undefined;
@@ -106,8 +102,15 @@ export async function openLedger(target: string, options: LedgerOptions): Promis
 
   return {
     namespace,
-    secretKey: loadKey,
-    secretKeyIfAny: () => (hasKey ? loadKey() : secretKey),
+    secretKey() {
+      secretKey ??= loadSecretKey(store.keyPlace);
+      return secretKey;
+    },
+    secretKeyIfAny() {
+      if (!hasSoughtKey) secretKey ??= loadSecretKeyIfAny(store.keyPlace);
+      hasSoughtKey = true;
+      return secretKey;
+    },
     admit: (call, evidence, patience) => path.admit(call, evidence, patience),
     preview: (call) => path.preview(call),
     turn: (id) => path.turn(id),

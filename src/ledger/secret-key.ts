@@ -1,5 +1,5 @@
 import { createHmac, randomBytes, randomUUID } from "node:crypto";
-import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, chownSync, existsSync, linkSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { LedgerError, reasonOf } from "./contract.js";
 
 const VARIABLE = "SCOPEGATE_SECRET_KEY";
@@ -15,7 +15,7 @@ export interface SecretKey {
 }
 
 /** Where a store's key is when the environment has none. */
-export type KeyPlace = { file: string } | "memory" | "nowhere";
+export type KeyPlace = { file: string; ledger: string } | "memory" | "nowhere";
 
 function keyFrom(written: string, where: string): SecretKey {
   const key = written.trim();
@@ -31,21 +31,20 @@ function newKeyText(): string {
 }
 
 /** The file appears whole or not at all, and of two processes that make it at once, both get the first one's. */
-function createKeyFile(file: string): void {
+function createKeyFile({ file, ledger }: Extract<KeyPlace, object>): void {
   const draft = `${file}-${randomUUID()}`;
   try {
     writeFileSync(draft, newKeyText(), { mode: 0o600, flag: "wx", flush: true });
+    const { mode, uid, gid } = statSync(ledger);
+    if (process.geteuid?.() === 0) chownSync(draft, uid, gid);
+    // A group that may write to the ledger runs gates on it.
+    if (mode & 0o020) chmodSync(draft, 0o640);
     linkSync(draft, file);
   } catch (error) {
     if (!existsSync(file)) throw error;
   } finally {
     rmSync(draft, { force: true });
   }
-}
-
-/** False for a PostgreSQL ledger that was given none, since its processes share nothing but the database. */
-export function canHaveKey(place: KeyPlace): boolean {
-  return place !== "nowhere" || Boolean(process.env[VARIABLE]);
 }
 
 /** The ledger's secret key. One is made where that is possible; otherwise this throws, and says what to do. */
@@ -58,10 +57,22 @@ export function loadSecretKey(place: KeyPlace): SecretKey {
     throw new LedgerError("cannot_open", `${need} ${HOW_TO_MAKE}`);
   }
   try {
-    if (!existsSync(place.file)) createKeyFile(place.file);
+    if (!existsSync(place.file)) createKeyFile(place);
     return keyFrom(readFileSync(place.file, "utf8"), place.file);
   } catch (error) {
     if (error instanceof LedgerError) throw error;
     throw new LedgerError("cannot_open", `Cannot use the ledger's key file: ${reasonOf(error)}.`, { cause: error });
+  }
+}
+
+/** The same, or undefined where this process can have none: on PostgreSQL with no variable, or with no right to the file. */
+export function loadSecretKeyIfAny(place: KeyPlace): SecretKey | undefined {
+  if (place === "nowhere" && !process.env[VARIABLE]) return undefined;
+  try {
+    return loadSecretKey(place);
+  } catch (error) {
+    const { code = "" } = ((error as Error).cause ?? {}) as NodeJS.ErrnoException;
+    if (["EACCES", "EPERM", "EROFS", "ENOTSUP"].includes(code)) return undefined;
+    throw error;
   }
 }

@@ -129,12 +129,24 @@ onBothStores((store) => {
     ["the payee", { to: "acct_thief", pin: "acct_thief" }],
     ["part of the payee", { to: "acct_thief", pin: "t_thief" }],
     ["a word of the payee", { to: "evil.example", pin: "evil" }],
-    ["an earlier secret", { to: "x?pin=4821" }],
   ])("a call is denied where a mask would hide %s", async (_, args) => {
     const { here } = await twoGates();
-    await attempt(here(), "login", { password: "4821" });
     const { decision } = await here().admit({ tool: "pay", args });
     expect(decision).toMatchObject({ outcome: "deny", code: "invalid_value", path: "args.to" });
+  });
+
+  test.each([
+    ["summer", "/home/ann/summer.txt", "/home/ann/[secret].txt"],
+    ["welcome", "a.example/welcome", "a.example/[secret]"],
+    ["1234", "ord_1234", "ord_[secret]"],
+    ["1234", "INV-1234", "INV-[secret]"],
+    ["DE8937040044", "DE8937040044", "[secret]"],
+  ])("an earlier secret %s does not bar %s, which the log can reveal", async (password, to, logged) => {
+    const { here, there, records, gate } = await twoGates();
+    await attempt(here(), "login", { password });
+    expect(await attempt(there(), "pay", { to })).toBe("ran");
+    const [record] = await records({ kind: "decision" });
+    expect([record, gate.reveal(record)].map(({ args }) => JSON.parse(args).to)).toEqual([logged, to]);
   });
 
   test.each([

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { loadPolicy } from "../../src/index.js";
@@ -88,6 +88,15 @@ describe("on SQLite", () => {
     rmSync(`${target}.key`);
     const keyless = await openDesk(sqliteStore, { policy: POLICY, target });
     expect(await keyless.code("r", "unlock", { door: "a", pin: "1234" })).toBe("changed_repeat");
+  });
+
+  test("a group that shares the ledger can read its key", async () => {
+    useKey(undefined);
+    const { target } = await openDesk(sqliteStore, { policy: PLAIN });
+    rmSync(`${target}.key`);
+    chmodSync(target, 0o664);
+    await openDesk(sqliteStore, { policy: PLAIN, target });
+    expect(statSync(`${target}.key`).mode & 0o777).toBe(0o640);
   });
 
   test("no path rule reaches the key", async () => {

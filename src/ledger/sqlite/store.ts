@@ -45,7 +45,8 @@ class SqliteStore implements Store {
     this.#place = place;
     this.#clock = options.clock ?? (() => Date.now());
     this.files = [...new Set(paths)].flatMap((path) => ["", ...Object.values(ENDINGS)].map((ending) => path + ending));
-    this.keyPlace = paths.length === 0 ? "memory" : { file: paths.at(-1) + ENDINGS.key };
+    this.keyPlace =
+      paths.length === 0 ? "memory" : { file: paths.at(-1) + ENDINGS.key, ledger: paths.at(-1) as string };
   }
 
   async transact({ locks, decide }: Transaction): Promise<boolean> {
