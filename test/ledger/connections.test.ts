@@ -47,12 +47,22 @@ async function opens(query) {
 test("sslmode means what it does to psql, before a server with a self-signed certificate", async () => {
   const root = `&sslrootcert=${server.certificate}`;
   expect(await opens("?sslmode=require")).toBe("encrypted");
+  expect(await opens("?sslmode=prefer")).toBe("encrypted");
+  expect(await opens("?sslmode=allow")).toBe("plain");
   expect(await opens("?sslmode=disable")).toBe("plain");
   expect(await opens(`?sslmode=verify-ca${root}`)).toBe("encrypted");
   expect(await opens("?sslmode=verify-ca")).toBe("refused");
   expect(await opens("?sslmode=verify-full")).toBe("refused");
   // The certificate is for another name.
   expect(await opens(`?sslmode=verify-full${root}`)).toBe("refused");
+});
+
+test("before a server with no TLS, prefer connects and require does not", async () => {
+  const plain = await startPostgres();
+  onTestFinished(() => plain.stop());
+  const target = await plain.newDatabase();
+  await (await openLedger(`${target}?sslmode=prefer`, { create: true })).close();
+  await expect(openLedger(`${target}?sslmode=require`, { create: true })).rejects.toThrow("SSL");
 });
 
 test("PGSSLMODE means the same", async () => {

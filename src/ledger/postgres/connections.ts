@@ -6,19 +6,34 @@ const MIGRATION_LIMIT_MS = 10 * 60_000;
 // The database is read-only or full, or the role may not change its schema.
 const CANNOT_CHANGE = ["25006", "53100", "42501"];
 
-/** The driver takes `require` for `verify-full`, unless it is told to read the mode as psql does. */
-function withPsqlSslMode(url: string): string {
-  const [, query = ""] = url.split("?", 2);
+/** The modes that psql tries in turn. The driver has no second try, and takes most modes for `verify-full`. */
+const SSL_TRIES = new Map([
+  ["allow", ["disable", "require"]],
+  ["prefer", ["require", "disable"]],
+  ["require", ["require"]],
+  ["verify-ca", ["verify-ca"]],
+]);
+
+/** The URLs to try in turn, so that `sslmode` means what it does to psql. */
+export function urlsToTry(url: string): string[] {
+  const [address, query = ""] = url.split(/\?(.*)/s);
   const given = new URLSearchParams(query);
-  const mode = given.get("sslmode") ?? (given.has("ssl") ? undefined : process.env.PGSSLMODE);
-  if ((mode !== "require" && mode !== "verify-ca") || given.has("uselibpqcompat")) return url;
-  return `${url}${query === "" ? "?" : "&"}uselibpqcompat=true${given.has("sslmode") ? "" : `&sslmode=${mode}`}`;
+  const modes = SSL_TRIES.get(given.get("sslmode") ?? (given.has("ssl") ? "" : (process.env.PGSSLMODE ?? "")));
+  if (!modes || given.has("uselibpqcompat")) return [url];
+  const others = query.split("&").filter((option) => option !== "" && !option.startsWith("sslmode="));
+  return modes.map((mode) => `${address}?${[...others, "uselibpqcompat=true", `sslmode=${mode}`].join("&")}`);
+}
+
+/** Whether a server turned a connection away for having, or lacking, TLS. */
+export function wantsOtherSsl(error: unknown): boolean {
+  const { code, message } = error as NodeJS.ErrnoException;
+  return code === "28000" || message === "The server does not support SSL connections";
 }
 
 /** A pool whose clients send queries without waiting for earlier answers, and never keep the process alive. */
 export function createPool(url: string, size: number, timeoutMs: number): pg.Pool {
   const pool = new pg.Pool({
-    connectionString: withPsqlSslMode(url),
+    connectionString: url,
     fallback_application_name: "scopegate",
     max: size,
     pipeline: true,

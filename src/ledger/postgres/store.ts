@@ -3,7 +3,7 @@ import pg from "pg";
 import { unavailable } from "../contract.js";
 import type { Needs } from "../storage/lookups.js";
 import type { Changes, Statement, Store, StoreOptions, Transaction } from "../storage/store.js";
-import { cannotOpen, createPool, isPooled, migrate, withClient } from "./connections.js";
+import { cannotOpen, createPool, isPooled, migrate, urlsToTry, wantsOtherSsl, withClient } from "./connections.js";
 import { LoadedSource } from "./source.js";
 import { BEGIN, beginSql, loadQuery, lockQuery, NOW_SQL, settingsSql, sharedQuery, writeQuery } from "./statements.js";
 
@@ -157,12 +157,17 @@ class PostgresStore implements Store {
 
 /** Opens the ledger in a PostgreSQL database. */
 export async function openPostgres(url: string, options: StoreOptions): Promise<Store> {
-  const store = new PostgresStore(url, options);
-  try {
-    await store.open();
-    return store;
-  } catch (error) {
-    await store.close();
-    throw cannotOpen(error);
+  let failure: unknown;
+  for (const tried of urlsToTry(url)) {
+    const store = new PostgresStore(tried, options);
+    try {
+      await store.open();
+      return store;
+    } catch (error) {
+      await store.close();
+      failure = error;
+      if (!wantsOtherSsl(error)) break;
+    }
   }
+  throw cannotOpen(failure);
 }
