@@ -57,6 +57,23 @@ async function receiver(respond = (response) => response.end()) {
 }
 
 onBothStores((store) => {
+  test("a webhook hears once of a hold, and of an approval, that ran out", async () => {
+    const desk = await openShop(store);
+    const { posts, url } = await receiver();
+    const courier = await Courier.start(webhookTo(url, SECRET), { gate: desk.gate, publicUrl: "/", onError() {} });
+    onTestFinished(() => courier.stop());
+    const ids = [await desk.holdId("r1", "pay", payment(2000)), await desk.holdId("r2", "pay", payment(2001))];
+    await desk.gate.holds.approve(ids[1], { by: MARIA });
+    await eventually(() => expect(posts).toHaveLength(3));
+    desk.time.now += 72 * HOUR;
+    await eventually(() => expect(posts).toHaveLength(5));
+    const told = posts.slice(3).map(({ type, data }) => `${type} ${data.hold.id} ${data.hold.status}`);
+    expect(told.sort()).toEqual(ids.map((id) => `hold.expired ${id} expired`));
+    await desk.gate.log.prune({});
+    await eventually(async () => expect(await desk.sql("SELECT * FROM scopegate_notices")).toEqual([]));
+    expect(posts).toHaveLength(5);
+  });
+
   test("a link shows one hold, answers it once as its approver, and stops when altered or expired", async () => {
     const desk = await openShop(store);
     const id = await desk.holdId("r1", "pay", payment(20_000));

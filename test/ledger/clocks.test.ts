@@ -48,6 +48,22 @@ onBothStores((store) => {
     expect((await gate.log.verify()).faults).toEqual([]);
   });
 
+  test("a hold or an approval from under a fast clock ends when the clock is put right, for good", async () => {
+    const { gate, time, code, holdId } = await openDesk(store);
+    const ahead = await under(time, 365 * DAY, async () => {
+      const ids = [await holdId("r", "pay", usd(400, "a")), await holdId("r", "pay", usd(400, "b"))];
+      await gate.holds.approve(ids[1], SAM);
+      return ids;
+    });
+    const having = async (status) => (await gate.holds.list({ status })).map(({ id }) => id).sort();
+    expect([await having("pending"), await having("approved"), await having("expired")]).toEqual([[], [], ahead]);
+    await expect(gate.holds.approve(ahead[0], SAM)).rejects.toMatchObject({ code: "wrong_state" });
+    expect(await code("r", "pay", usd(400, "b"))).toBe("over_hold_threshold");
+    await gate.log.prune({});
+    time.now += 365 * DAY;
+    expect([await having("pending"), await having("approved")]).toEqual([[], []]);
+  });
+
   test("calls made under a slow clock take no young record with them", async () => {
     const { gate, time, run } = await openDesk(store);
     await run("r", "refund", refund("old", 1));

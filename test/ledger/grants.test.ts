@@ -40,6 +40,24 @@ async function open(store, rule, more?) {
 }
 
 onBothStores((store) => {
+  test("two holds that remember one host leave one grant, and revoking it is enough", async () => {
+    const { gate, call, holdOf } = await open(store, SITE);
+    const holds = [await holdOf("https://a.example/one"), await holdOf("https://a.example/two")];
+    for (const id of holds) await gate.holds.approve(id, { by: "sam", remember: true });
+    const grants = await gate.grants.list();
+    expect(grants.map(({ holdId }) => holdId)).toEqual([holds[1]]);
+    await gate.grants.revoke(grants[0].id, { by: "sam" });
+    expect(await call("a.example/three")).toBe(HELD);
+  });
+
+  test("a grant from under a fast clock ends when the clock is put right", async () => {
+    const { gate, time, call, remember } = await open(store, SITE);
+    time.now += 365 * DAY;
+    await remember("https://a.example/one");
+    time.now = START;
+    expect([await call("a.example/two"), await gate.grants.list()]).toEqual([HELD, []]);
+  });
+
   test("a remembered host covers that rule, principal, conversation and kind of tool, for a day", async () => {
     const { gate, time, call, remember } = await open(store, SITE);
     const hold = await remember("https://a.example/one");

@@ -1,7 +1,7 @@
 /** Something that people outside should hear of. `about` is the hold's or the call's id. */
 export interface Notice {
   id: string;
-  type: "hold.created" | "hold.partly_approved" | "hold.answered" | "call.unknown";
+  type: "hold.created" | "hold.partly_approved" | "hold.answered" | "hold.expired" | "call.unknown";
   about: string;
   at: number;
   /** How many deliveries have failed. */

@@ -24,7 +24,7 @@ export async function storiesOf(store: Store, calls: readonly CallRecord[], now:
   };
   const caused = conditions({ "earlier_call IN (?)": ids });
   const holds = await store.read<HoldRow>(
-    `SELECT id, status, expires_at, earlier_call, used_by FROM scopegate_holds WHERE ${caused.sql} ORDER BY id`,
+    `SELECT id, status, expires_at, created_at, answered_at, earlier_call, used_by FROM scopegate_holds WHERE ${caused.sql} ORDER BY id`,
     caused.params,
   );
   const open = await tries("live", { "idempotency_key IN (?)": calls.map(({ idempotencyKey }) => idempotencyKey) });

@@ -1,6 +1,6 @@
-import { CLOCK_SLACK_MS } from "../rules/idempotency.js";
 import type { Store } from "../storage/store.js";
 import type { LogRow } from "../storage/tables.js";
+import { CLOCK_SLACK_MS } from "../storage/text.js";
 
 const STEP_ROWS = 2000;
 const STEP_BYTES = 16 * 2 ** 20;

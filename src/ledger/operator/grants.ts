@@ -1,17 +1,20 @@
 import type { Grants } from "../../approval/grant.js";
 import { actsFor } from "../../approval/operator.js";
 import { LedgerError } from "../contract.js";
-import { grantOf, logGrant } from "../rules/grant.js";
+import { endGrant, grantOf, grantsLike } from "../rules/grant.js";
 import { tenantLock } from "../storage/batcher.js";
 import type { Cell } from "../storage/columns.js";
 import { GRANT_BY_ID } from "../storage/lookups.js";
 import type { Statement, Store } from "../storage/store.js";
 import { GRANTS, type GrantRow } from "../storage/tables.js";
+import { CLOCK_SLACK_MS } from "../storage/text.js";
 import { CHECK } from "./inputs.js";
 import { type Access, conditions, limitOf, operatorOf } from "./query.js";
 
 // For a call that could match more, it is as quick to read all that the principal has.
 const MAX_SOUGHT = 256;
+// One that was made under a fast clock ends when the clock is put right.
+const IS_NOT_AHEAD = `created_at - ${CLOCK_SLACK_MS} <= ?`;
 
 async function select(store: Store, { sql, params }: Statement, limit: number): Promise<GrantRow[]> {
   const rows = await store.read<Record<string, Cell>>(
@@ -32,7 +35,7 @@ export async function grantKeys(
     "principal = ?": whose.principal,
     "grant_key IN (?)": sought.length <= MAX_SOUGHT ? sought : undefined,
     // Without the sign, SQLite takes the index on the expiry and reads all of the principal's grants.
-    "+expires_at > ?": await store.now(),
+    [`+expires_at > ? AND ${IS_NOT_AHEAD}`]: await store.now(),
     "conversation_id IS NULL OR conversation_id = ?": whose.conversationId ?? "",
   });
   const rows = await store.read<{ grant_key: string }>(`SELECT grant_key FROM scopegate_grants WHERE ${sql}`, params);
@@ -49,7 +52,7 @@ export function grantsOf({ store, batcher }: Access): Grants {
         "tenant = ?": tenant,
         "tenant IN (?)": tenants,
         "principal = ?": principal,
-        "expires_at > ?": await store.now(),
+        [`expires_at > ? AND ${IS_NOT_AHEAD}`]: await store.now(),
       });
       return (await select(store, where, limitOf(limit))).map(grantOf);
     },
@@ -65,10 +68,8 @@ export function grantsOf({ store, batcher }: Access): Grants {
         apply(set) {
           const row = set.get(GRANT_BY_ID, stored.id);
           if (!row || row.expires_at <= set.now) throw notFound;
-          set.remove(GRANTS, row);
-          const ended = { ...row, expires_at: set.now };
-          logGrant(set, "revoked", ended, operator.id);
-          return grantOf(ended);
+          for (const alike of grantsLike(set, row)) endGrant(set, alike, operator.id);
+          return grantOf({ ...row, expires_at: set.now });
         },
       });
     },

@@ -23,7 +23,7 @@ export function holdChangesOf({ store }: Access): HoldChanges {
       for (let from = 0; from < ids.length; from += IDS_AT_ONCE) {
         const { sql, params } = conditions({ "id IN (?)": ids.slice(from, from + IDS_AT_ONCE) });
         const rows = await store.read<HoldRow>(
-          `SELECT id, status, expires_at FROM scopegate_holds WHERE ${sql}`,
+          `SELECT id, status, expires_at, created_at, answered_at FROM scopegate_holds WHERE ${sql}`,
           params,
         );
         for (const row of rows) found.set(row.id, holdStatus(row, now));

@@ -2,6 +2,7 @@ import type { Approval, HoldAnswer, Rejection } from "../../approval/answer.js";
 import type { Hold, Holds, Links } from "../contract.js";
 import { answerHold } from "../rules/answer.js";
 import { argumentsSql } from "../storage/record-pointer.js";
+import { hasLapsedSql } from "./hold-expiry.js";
 import type { HoldReader } from "./hold-reader.js";
 import { CHECK } from "./inputs.js";
 import { type Access, conditions, givenAnswer, limitOf } from "./query.js";
@@ -9,16 +10,16 @@ import { inOrder, queuePage } from "./queue-page.js";
 
 // Spelled as the index of open holds is, so that it is used.
 const IS_OPEN = "h.status IN ('pending', 'approved')";
-const STATUS_SQL: Record<Hold["status"], string> = {
-  pending: `${IS_OPEN} AND h.status = 'pending' AND h.expires_at > ?`,
-  approved: `${IS_OPEN} AND h.status = 'approved' AND h.expires_at > ?`,
-  rejected: "h.status = 'rejected'",
-  used: "h.status = 'used'",
-  expired: `h.status = 'expired' OR (${IS_OPEN} AND h.expires_at <= ?)`,
-};
 
 function withStatus(status: Hold["status"] | undefined, now: number): Record<string, number> {
-  return status ? { [STATUS_SQL[status]]: now } : {};
+  if (!status) return {};
+  if (status === "rejected" || status === "used") return { [`h.status = '${status}'`]: now };
+  if (status !== "expired")
+    return { [`${IS_OPEN} AND h.status = '${status}' AND NOT ${hasLapsedSql(status, now)}`]: now };
+  const lapsed = (["pending", "approved"] as const).map(
+    (open) => `h.status = '${open}' AND ${hasLapsedSql(open, now)}`,
+  );
+  return { [`h.status = 'expired' OR (${IS_OPEN} AND (${lapsed.join(" OR ")}))`]: now };
 }
 
 /** Lists and answers holds. */

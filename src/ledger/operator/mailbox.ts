@@ -4,6 +4,7 @@ import { NOTICE_BY_ID } from "../storage/lookups.js";
 import type { Statement } from "../storage/store.js";
 import { META, NOTICES, type NoticeRow } from "../storage/tables.js";
 import type { WorkingSet } from "../storage/working-set.js";
+import { expireHolds } from "./hold-expiry.js";
 import type { Access } from "./query.js";
 
 const KEEP_MS = 7 * 86_400_000;
@@ -35,7 +36,8 @@ export function pruneMailboxes({ batcher }: Access): Promise<unknown> {
 }
 
 /** Opens the mailbox of one destination. From then on every process on the ledger puts notices in it. */
-export async function openMailbox({ store, batcher }: Access, name: string): Promise<Mailbox> {
+export async function openMailbox(access: Access, name: string): Promise<Mailbox> {
+  const { store, batcher } = access;
   const mailbox = MAILBOX + name;
   const write = <Result>(apply: (set: WorkingSet) => Result): Promise<Result> => batcher.run({ lock: LOCK, apply });
   const change = ({ id }: Notice, apply: (set: WorkingSet, row: NoticeRow) => void): Promise<void> =>
@@ -85,6 +87,7 @@ export async function openMailbox({ store, batcher }: Access, name: string): Pro
       }
       if (performance.now() >= next.silence) {
         await noticeSilentCalls(now);
+        await expireHolds(access, now);
         next.silence = performance.now() + SILENCE_INTERVAL_MS;
       }
       const due = await store.read<{ id: string }>(

@@ -6,7 +6,8 @@ import { notedRetention } from "../storage/retention.js";
 import { IS_GUESSABLE, SCHEMA_1_NAMING } from "../storage/schema-2.js";
 import type { Statement } from "../storage/store.js";
 import type { Marks } from "../storage/tables.js";
-import { idFloor } from "../storage/text.js";
+import { CLOCK_SLACK_MS, idFloor } from "../storage/text.js";
+import { expireHolds } from "./hold-expiry.js";
 import { CHECK } from "./inputs.js";
 import { pruneMailboxes } from "./mailbox.js";
 import { idRuns } from "./pages.js";
@@ -59,12 +60,6 @@ function removal(table: string, sql: string, ...params: Statement["params"]): Sw
 function update(table: string, assignments: string, sql: string, ...params: Statement["params"]): Sweep {
   const changes = (due: string): string[] => [`UPDATE scopegate_${table} SET ${assignments} WHERE id = ${due}`];
   return { table, when: { sql, params }, changes };
-}
-
-/** Takes holds that nobody answered or used out of the indexes of open ones. */
-function holdExpiry(now: number): Sweep {
-  const expire = "status = 'expired', subject = NULL, pending_owner = NULL, awaited_call = NULL";
-  return update("holds", expire, `${HOLD_IS_OPEN} AND expires_at <= ?`, now);
 }
 
 /** Erases the arguments that calls and holds kept past the retention, once they no longer need them. */
@@ -182,8 +177,8 @@ export async function prune(access: Access, retention: Partial<Retention>): Retu
   const now = await access.store.now();
   const ago = (ms: number): number => Math.max(0, Math.floor(now - ms));
   const counts = { payloads: 0, conversations: 0, records: 0 };
-  await sweep(access, holdExpiry(now));
-  await sweep(access, removal("grants", "expires_at <= ?", now));
+  await expireHolds(access, now);
+  await sweep(access, removal("grants", "(expires_at <= ? OR created_at > ?)", now, now + CLOCK_SLACK_MS));
   await pruneMailboxes(access);
   if (conversationsMs !== undefined)
     counts.conversations = await sweep(access, conversationExpiry(ago(conversationsMs)));

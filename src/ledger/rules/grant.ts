@@ -1,7 +1,7 @@
 import { coverText, type Grant } from "../../approval/grant.js";
 import type { KeyedOffer } from "../../decision/offer.js";
 import type { GatedCall } from "../call.js";
-import { GRANTS_OF_HOLD } from "../storage/lookups.js";
+import { GRANTS_OF_HOLD, GRANTS_ON } from "../storage/lookups.js";
 import { GRANTS, type GrantRow, type HoldRow } from "../storage/tables.js";
 import { newId, storable } from "../storage/text.js";
 import type { WorkingSet } from "../storage/working-set.js";
@@ -32,7 +32,7 @@ export function grantOf(row: GrantRow): Grant {
  * Logs that a grant began or was ended, in the conversation of the `answered` hold if an answer did it. What it covers
  * is a payload, which retention erases.
  */
-export function logGrant(
+function logGrant(
   set: WorkingSet,
   kind: "granted" | "revoked",
   row: GrantRow,
@@ -55,12 +55,21 @@ export function logGrant(
   );
 }
 
+/** The stored grants that allow just what this one does. */
+export function grantsLike(set: WorkingSet, { tenant, principal, grant_key, conversation_id }: GrantRow): GrantRow[] {
+  const isAlike = (row: GrantRow): boolean => row.tenant === tenant && row.conversation_id === conversation_id;
+  return set.find(GRANTS_ON, principal, grant_key).filter(isAlike);
+}
+
+/** Ends a grant now. */
+export function endGrant(set: WorkingSet, row: GrantRow, operator: string, answered?: HoldRow): void {
+  set.remove(GRANTS, row);
+  if (row.expires_at > set.now) logGrant(set, "revoked", { ...row, expires_at: set.now }, operator, answered);
+}
+
 /** Ends what an approval granted, when that approval is taken back. */
 export function revokeGrantsOf(set: WorkingSet, hold: HoldRow, operator: string): void {
-  for (const row of set.find(GRANTS_OF_HOLD, hold.id)) {
-    set.remove(GRANTS, row);
-    logGrant(set, "revoked", { ...row, expires_at: set.now }, operator, hold);
-  }
+  for (const row of set.find(GRANTS_OF_HOLD, hold.id)) endGrant(set, row, operator, hold);
 }
 
 /** Takes up the offers of a hold that has just been approved, if every one of its approvers chose to. */
@@ -78,6 +87,8 @@ export function grantOffers(set: WorkingSet, hold: HoldRow): void {
       created_at: set.now,
       expires_at: set.now + Math.ceil(forMs),
     };
+    // One in force at a time, so that revoking it is enough.
+    for (const earlier of grantsLike(set, row)) endGrant(set, earlier, hold.answered_by ?? "", hold);
     set.add(GRANTS, row);
     logGrant(set, "granted", row, hold.answered_by ?? "", hold);
   }

@@ -5,7 +5,7 @@ import type { GatedCall } from "../call.js";
 import type { CallKeys } from "../keys.js";
 import { HOLDS_ON, type Needs, PENDING_HOLDS } from "../storage/lookups.js";
 import { HOLDS, type HoldRow, type Reason } from "../storage/tables.js";
-import { label, newId } from "../storage/text.js";
+import { CLOCK_SLACK_MS, label, newId } from "../storage/text.js";
 import type { WorkingSet } from "../storage/working-set.js";
 import type { Room } from "./budget.js";
 import { nextRecord, payloadAt } from "./chain.js";
@@ -57,9 +57,10 @@ const OTHER_ARGUMENTS =
   "This action already waits for a person, with other arguments. An approval will cover only those, " +
   "so repeat the first call exactly once it is approved.";
 
-/** A hold's status at a time. */
-export function holdStatus({ status, expires_at }: HoldRow, now: number): HoldRow["status"] {
-  return isOpen(status) && expires_at <= now ? "expired" : status;
+/** A hold's status at a time. One that was made or approved under a fast clock ends when the clock is put right. */
+export function holdStatus({ status, expires_at, created_at, answered_at }: HoldRow, now: number): HoldRow["status"] {
+  const isAhead = (answered_at ?? created_at) > now + CLOCK_SLACK_MS;
+  return isOpen(status) && (expires_at <= now || isAhead) ? "expired" : status;
 }
 
 function isOpen(status: HoldRow["status"]): boolean {
@@ -184,7 +185,8 @@ export function holdVerdict(
 
 /** Changes the status of a hold that is pending or approved, and takes it out of the lookups that it has left. */
 export function moveHold(set: WorkingSet, hold: HoldRow, status: HoldRow["status"], change?: Partial<HoldRow>): void {
-  if (hold.pending_owner !== null && hold.expires_at > set.now) countPending(set, hold.pending_owner, -1);
+  if (hold.pending_owner !== null && holdStatus(hold, set.now) === "pending") countPending(set, hold.pending_owner, -1);
+  if (status === "expired") notify(set, "hold.expired", hold.id);
   set.change(HOLDS, hold, {
     status,
     pending_owner: null,

@@ -15,6 +15,7 @@ import {
   UNPAID_IN,
 } from "../storage/lookups.js";
 import type { ClaimRow, HoldRow, LiveRow } from "../storage/tables.js";
+import { CLOCK_SLACK_MS } from "../storage/text.js";
 import type { WorkingSet } from "../storage/working-set.js";
 import { hasArguments, hasEffect, sharesItem } from "./likeness.js";
 import { isOpen, statusOf, triesOf } from "./live-call.js";
@@ -23,8 +24,6 @@ import { withAwaited } from "./waiting.js";
 
 /** How often one idempotency key is tried under `retry_within` before a person is asked. */
 export const MAX_TRIES = 10;
-/** How far two readings of a sound clock can be out of order. */
-export const CLOCK_SLACK_MS = 60_000;
 
 /** What earlier calls mean for a new one. */
 export interface History {

@@ -10,12 +10,12 @@ import {
   type Needs,
 } from "../storage/lookups.js";
 import { CLAIMS, type ClaimRow, LIVE, type LiveRow } from "../storage/tables.js";
-import { label, timeOfId } from "../storage/text.js";
+import { CLOCK_SLACK_MS, label, timeOfId } from "../storage/text.js";
 import type { WorkingSet } from "../storage/working-set.js";
 import { release, spend } from "./budget.js";
 import { appendRecord, nextRecord, type RecordFields } from "./chain.js";
 import { moveHold } from "./hold.js";
-import { asksToRepeat, CLOCK_SLACK_MS } from "./idempotency.js";
+import { asksToRepeat } from "./idempotency.js";
 import { isOpen, otherTries, statusOf, triesOf } from "./live-call.js";
 import { endTurns, needTurns } from "./turn.js";
 import { noteWaitingOfSchema1 } from "./waiting.js";

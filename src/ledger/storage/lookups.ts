@@ -7,6 +7,7 @@ import {
   type ClaimRow,
   CONVERSATIONS,
   GRANTS,
+  type GrantRow,
   HOLDS,
   type HoldRow,
   LIVE,
@@ -16,6 +17,7 @@ import {
   TURNS,
   totals,
 } from "./tables.js";
+import { CLOCK_SLACK_MS } from "./text.js";
 
 /** The values that a lookup is asked for. */
 export type Key = readonly (string | number)[];
@@ -107,6 +109,14 @@ export const LIVE_CHANGES = define<Lookup<Partial<LiveRow>, [id: string]>>({
 export const CLAIM_BY_ID = rowsBy(CLAIMS, "id");
 export const HOLD_BY_ID = rowsBy(HOLDS, "id");
 export const GRANT_BY_ID = rowsBy(GRANTS, "id");
+/** One principal's grants of one thing, in any tenant and conversation. */
+export const GRANTS_ON = define<RowLookup<GrantRow, [principal: string, key: string]>>({
+  name: "grants_on",
+  shape: GRANTS,
+  keyTypes: ["key", "key"],
+  sql: ([principal, key]) => rowsWhere(GRANTS, `principal = ${principal} AND grant_key = ${key}`),
+  matches: (row, [principal, key]) => row.grant_key === key && row.principal === principal,
+});
 export const GRANTS_OF_HOLD = rowsBy(GRANTS, "hold_id");
 export const ACCOUNT_BY_ID = rowsBy(ACCOUNTS, "id");
 export const CONVERSATION_BY_ID = rowsBy(CONVERSATIONS, "id");
@@ -205,7 +215,8 @@ export const PENDING_HOLDS = define<Lookup<{ count: number }, [owner: string]>>(
   shape: new Shape({ count: int() }),
   keyTypes: ["key"],
   sql: ([owner], { now }) =>
-    `SELECT count(*) AS count FROM scopegate_holds WHERE pending_owner = ${owner} AND expires_at > ${now}`,
+    `SELECT count(*) AS count FROM scopegate_holds WHERE pending_owner = ${owner} AND expires_at > ${now}
+      AND created_at <= ${now} + ${CLOCK_SLACK_MS}`,
 });
 
 /** SQL for what the account `a` had spent when a window began, on its own clock: see `rules/account-clock.ts`. */

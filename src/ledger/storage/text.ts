@@ -4,6 +4,8 @@ const MAX_LABEL_LENGTH = 1024;
 const MAX_UNCUT_CHARACTERS = 16_384;
 const MAX_CUT_TEXT_LENGTH = 1024;
 const TIME_DIGITS = 9;
+/** How far two readings of a sound clock can be out of order. */
+export const CLOCK_SLACK_MS = 60_000;
 
 /** A 132-bit digest of some parts, for finding rows. Its size does not depend on theirs. */
 export function keyOf(...parts: (string | number | boolean | null)[]): string {

@@ -58,6 +58,10 @@ function wording(announcement: Announcement): { title: string; details: string[]
     const details = [`Held for: ${[...reasons].join(", ")}`, ...needs];
     return { title: `Approval needed: ${callText(hold)}`, details, args: hold.args, link: "Review the hold" };
   }
+  if (type === "hold.expired") {
+    const details = ["The call did not run under this hold, and it can no longer be answered."];
+    return { title: `Expired: ${callText(hold)}`, details, args: null, link: "Open the hold" };
+  }
   const verdict =
     hold.status === "rejected" ? "Rejected" : hold.stillNeeded.length > 0 ? "Partly approved" : "Approved";
   const details = [...hold.answers.map(({ answer, by }) => `${by} ${answer} it`), ...needs];
