@@ -85,6 +85,19 @@ test("ordinary text has no marks and keeps its direction, so the one look-alike 
   expect(rightToLeft).toEqual([...expected, ...expected, "<U+202B>مرحبا بكم"]);
 });
 
+test("the punctuation around right-to-left text is on the side where it is read", async () => {
+  const { as, pay, gate } = await openDesk();
+  await pay(20_000, { memo: "الفاتورة جاهزة وشكرا لكم\nشكرا" });
+  await gate.freeze({ by: "sam", tool: "run", reason: "مراجعة 2027" });
+  const { page, cards, go } = await open(as());
+  await go("holds");
+  const lines = cards.locator(".json bdi:dir(rtl)");
+  const [long, short] = [await lines.first().boundingBox(), await lines.last().boundingBox()];
+  expect(short.x + short.width).toBeCloseTo(long.x + long.width, 0);
+  expect(await lines.first().evaluate((line) => getComputedStyle(line, "::after").content)).toBe('"↵"');
+  expect(await page.getByText("مراجعة").textContent()).toBe("مراجعة 2027");
+});
+
 test("neither nesting nor length hides a value from the approver, and a cut splits no emoji", async () => {
   const { as, call } = await openDesk();
   const deep = JSON.parse(`${'{"inner":'.repeat(25)}"buried"${"}".repeat(25)}`);

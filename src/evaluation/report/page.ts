@@ -30,7 +30,9 @@ figure { margin: 1.5rem 0; } figcaption { font-weight: 600; }
 .bars { display: grid; grid-template-columns: minmax(0, 1fr) 11rem; gap: 2px .7rem; align-items: center; font-size: .85rem; }
 svg { width: 100%; overflow: visible; } rect { fill: var(--tone); } rect.track { fill: var(--panel); }
 line { stroke: var(--ink); stroke-width: 1.2; }
-@media (max-width: 40rem) { .row { grid-template-columns: minmax(0, 1fr); } }
+@media (max-width: 40rem) { .row { grid-template-columns: minmax(0, 1fr); }
+  table:has(td > code) tr { display: grid; padding: .35rem 0; border-bottom: 1px solid var(--line); }
+  table:has(td > code) :is(th, td) { min-width: 0; padding: .1rem 0; border: 0; overflow-wrap: anywhere; } }
 </style>`;
 
 /** A whole page. It runs no script and loads nothing, and its content security policy holds it to that. */

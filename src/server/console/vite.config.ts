@@ -9,6 +9,8 @@ export default defineConfig({
     emptyOutDir: true,
     // The content security policy admits no inline or data: resource.
     assetsInlineLimit: 0,
+    // For older browsers, the build would turn `:dir(rtl)` into a list of languages, which no text here is marked with.
+    cssTarget: ["chrome123", "firefox120", "safari17.5"],
     modulePreload: false,
     license: { fileName: "licenses.md" },
   },

@@ -77,7 +77,14 @@ function Cause({ rule, origins, brief }: { rule: HeldRule; origins: Origin[]; br
 function Answer({ answer: { answer, by, roles, at, note, remember } }: { answer: HoldAnswer }): JSX.Element {
   return (
     <>
-      <Badge state={answer} /> by <Text>{roles.length > 0 ? `${by} (${roles.join(", ")})` : by}</Text>, <Time at={at} />
+      <Badge state={answer} /> by <Text>{by}</Text>
+      {roles.length > 0 && (
+        <>
+          {" "}
+          (<Text>{roles.join(", ")}</Text>)
+        </>
+      )}
+      , <Time at={at} />
       {remember && ", to be remembered"}
       {note !== null && (
         <blockquote>

@@ -45,7 +45,8 @@ function Frozen({ freeze: { tool, tenant, by, at, reason } }: { freeze: Freeze }
         <Text>{`${what} are frozen,`}</Text>
       </strong>{" "}
       even approved ones. <Text>{by}</Text> ordered it <Time at={at} />
-      <Text>{reason === null ? "." : `: ${reason}`}</Text>
+      {reason === null ? "." : ": "}
+      <Text>{reason ?? ""}</Text>
     </Alert>
   );
 }

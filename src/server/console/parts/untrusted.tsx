@@ -45,7 +45,7 @@ export function LongText({ text, first, quoted, isName }: LongTextProps): JSX.El
   const start = opened ? text : startOf(text, first);
   const rest = text.length - start.length;
   const isSentence = /\S\s+\S+\s+\S|[、。，]/.test(start);
-  const lines = (isName && !isSentence ? showName(start) : showProse(start)).split("\n");
+  const lines = `${isName && !isSentence ? showName(start) : showProse(start)}${rest > 0 ? "…" : ""}`.split("\n");
   return (
     <>
       <span class={quoted ? "text string" : "text"}>
@@ -54,7 +54,6 @@ export function LongText({ text, first, quoted, isName }: LongTextProps): JSX.El
             <Marked shown={line} />
           </span>
         ))}
-        {rest > 0 && "…"}
       </span>
       {rest > 0 && <ShowRest count={rest} noun="character" onClick={() => setOpened(true)} />}
     </>

@@ -92,7 +92,11 @@ export function Conversation({ id, params }: Route): JSX.Element {
     <>
       <PageHeader
         title="Conversation"
-        lead={<Text>{`${id}: its calls, outcomes and answers, in order.`}</Text>}
+        lead={
+          <>
+            <Text>{id}</Text>: its calls, outcomes and answers, in order.
+          </>
+        }
         back={["The log", linkTo("log", filter)]}
       />
       <section class="card">
