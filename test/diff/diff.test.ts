@@ -220,6 +220,7 @@ test.each([
     IN_EUROS.replace("100.00 EUR", "900.00 EUR"),
     "higher limit",
   ],
+  ["an approved retry is not reconciled first", `${PAY}\n    reconcile: { lookup: paid, after: 2m }`, PAY, "was done"],
   ["a retry shares a draw", PAY.replace("once", "repeatable"), PAY, "draw less"],
   [
     "a slow lookup is waited for",

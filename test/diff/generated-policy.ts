@@ -82,7 +82,9 @@ function repeats(choices, { payment }) {
   return {
     ...choices.pick("identity", [{}, {}, { identity: "all" }, { identity: [named] }, { identity: [named, "v"] }]),
     ...choices.climb("retry", [{ retry_within: "24h" }, { retry_within: "1h" }, {}]),
-    ...choices.climb("reconcile", [...["1m", "3h"].map((after) => ({ reconcile: { lookup: "sent", after } })), {}]),
+    ...choices.sometimes("reconciles", 0.6, () => ({
+      reconcile: { lookup: "sent", after: choices.climb("after", ["1m", "3h"]) },
+    })),
   };
 }
 

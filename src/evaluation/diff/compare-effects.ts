@@ -91,7 +91,7 @@ export function compareEffects(before: ToolRule, after: ToolRule): Doubt[] {
 }
 
 /** Compares `no_effect_on` and `reconcile`, which both let a failed call run again with no person asked. */
-export function compareFailures(before: ToolRule, { noEffectOn, reconcile }: ToolRule): Doubt[] {
+export function compareFailures(before: ToolRule, { at, noEffectOn, reconcile }: ToolRule): Doubt[] {
   const doubts: Doubt[] = [];
   if (noEffectOn) {
     const old = before.noEffectOn;
@@ -110,6 +110,10 @@ export function compareFailures(before: ToolRule, { noEffectOn, reconcile }: Too
         lead: { after: { error: added[0] } },
       });
     if (old) doubts.push(...strangeChanges(old, noEffectOn, ["statuses", "codes", "textStarts"], noEffectOn.at));
+  }
+  if (before.reconcile && (reconcile?.timeoutMs ?? 0) < before.reconcile.timeoutMs) {
+    const text = `An approved retry may now run where the lookup ${before.reconcile.lookup} would have said that it was done.`;
+    doubts.push({ at: reconcile?.at ?? at, text, isCertain: true });
   }
   if (reconcile) {
     const old = before.reconcile;
