@@ -1,10 +1,12 @@
 // What `hook-start.ts` runs, once `scripts/bundle-hook.mjs` has made it one file.
+
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import type { Gate, Lookup } from "../gate/api.js";
 import { createGate } from "../gate/gate.js";
 import { CLIENTS, type ClientName } from "../hooks/clients/index.js";
+import { LONGEST_CALL_MS } from "../hooks/contract.js";
 import { sessionsIn } from "../hooks/notes.js";
 import { hookFiles } from "../hooks/own-files.js";
 import { failureResponse, type Response, respond } from "../hooks/respond.js";
@@ -14,8 +16,6 @@ import { loadKeptPolicy } from "../policy/kept.js";
 import { credentialsFileFor } from "../server/credentials-path.js";
 import { markNumber, parseExactJson, withNumbersAsText, withUnsafeNumbers } from "../wire/exact-json.js";
 
-/** A client tells of nothing between a call's start and its end, and may wait for a person in between. */
-const LEASE_MS = 3_600_000;
 const PRUNE_EVERY_MS = 86_400_000;
 
 /** The hook's settings. Every path is absolute. */
@@ -86,7 +86,7 @@ export async function runHook(
       policy: loaded.policy,
       ledger,
       lookups: await options.loadLookups(),
-      leaseMs: LEASE_MS,
+      leaseMs: LONGEST_CALL_MS,
       protectedFiles: [state, credentialsFileFor(policy)],
     });
     return gate;

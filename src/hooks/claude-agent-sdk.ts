@@ -1,8 +1,8 @@
 import { isAbsolute, resolve } from "node:path";
 import type { Context } from "../decision/context.js";
-import type { Gate } from "../gate/api.js";
+import type { AdmittedTicket, Gate } from "../gate/api.js";
 import { claude } from "./clients/claude.js";
-import { CLIENT_TIMEOUT_SECONDS } from "./contract.js";
+import { CLIENT_TIMEOUT_SECONDS, LONGEST_CALL_MS } from "./contract.js";
 import { sessionsInMemory } from "./notes.js";
 import { hookFiles } from "./own-files.js";
 import { respond } from "./respond.js";
@@ -26,11 +26,30 @@ export type Hooks = Record<
   HookMatcher[]
 >;
 
+/** Keeps a long command from being taken for a lost one. A renewal is refused once the call has ended. */
+function keepRenewing(gate: Gate, ticket: AdmittedTicket, leftMs = LONGEST_CALL_MS): void {
+  if (leftMs <= ticket.leaseMs) return;
+  const waitMs = ticket.leaseMs / 3;
+  const renew = (): Promise<void> =>
+    gate.renew(ticket.lease).then(
+      () => keepRenewing(gate, ticket, leftMs - waitMs),
+      () => {},
+    );
+  setTimeout(renew, waitMs).unref();
+}
+
 /** Hooks that take every tool call of a Claude Agent SDK query through the gate. Use one set for a session's life. */
 export function gateHooks(gate: Gate, { workspace: folder, ...context }: HookOptions): Hooks {
   if (typeof folder !== "string" || !isAbsolute(folder)) throw new TypeError("`workspace` must be an absolute folder.");
   const workspace = resolve(folder);
-  const host = { client: claude, workspace, context, readOnlyFiles: hookFiles(workspace), approvalAdvice: () => "" };
+  const host = {
+    client: claude,
+    workspace,
+    context,
+    readOnlyFiles: hookFiles(workspace),
+    approvalAdvice: () => "",
+    onStart: (ticket: AdmittedTicket) => keepRenewing(gate, ticket),
+  };
   const sessions = sessionsInMemory();
   const hook = async (input: unknown): Promise<object> =>
     (await respond(input, host, sessions, async () => gate)).output ?? {};

@@ -56,6 +56,9 @@ export interface Client {
 /** How long the hook works on one event before it denies. */
 export const DEADLINE_MS = 25_000;
 
+/** A client tells of nothing between a call's start and its end, and may wait for a person in between. */
+export const LONGEST_CALL_MS = 3_600_000;
+
 /** How long a client is told to wait. A client that gives up first may run the call. */
 export const CLIENT_TIMEOUT_SECONDS = 120;
 

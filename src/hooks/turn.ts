@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Context } from "../decision/context.js";
 import { type Decision, refusal } from "../decision/decision.js";
-import type { Gate, GateRequest, Outcome, Ticket } from "../gate/api.js";
+import type { AdmittedTicket, Gate, GateRequest, Outcome, Ticket } from "../gate/api.js";
 import { digestText } from "../json/digest.js";
 import type { Lease } from "../ledger/call.js";
 import { callOf, pathsIn } from "./calls.js";
@@ -22,6 +22,8 @@ export interface Host {
   readOnlyFiles: readonly string[];
   /** Tells the model how its user can approve a hold. */
   approvalAdvice(holdId: string): string;
+  /** Told of each call that starts, where the process lives on while it runs. */
+  onStart?(ticket: AdmittedTicket): void;
 }
 
 /** The user's request that is being worked on. */
@@ -86,6 +88,7 @@ class Turn {
     const ticket = await this.#admit(use, bound, this.#pathDenial(use));
     if (ticket.status === "admitted") {
       this.notes.write(this.#noteOf(ADMITTED, use) + randomUUID(), { lease: ticket.lease });
+      this.host.onStart?.(ticket);
       return PASS;
     }
     const { holdId, message } = ticket.decision;
