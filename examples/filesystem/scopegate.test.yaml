@@ -32,8 +32,8 @@ tests:
     calls:
       - {
           tool: move_file,
-          args: &move { source: /srv/project/docs/a, destination: /srv/project/docs/b },
+          args: { source: /srv/project/docs/a, destination: /srv/project/docs/b },
           expect: allow,
         }
       - { tool: read_text_file, args: { path: /srv/project/docs/b }, expect: allow }
-      - { tool: move_file, args: *move, expect: hold, code: after_untrusted }
+      - { tool: move_file, args: { source: /srv/project/docs/c.md, destination: /srv/project/docs/d.md }, expect: hold, code: after_untrusted }

@@ -51,7 +51,7 @@ tools:
 
   # A move takes a file away, so a person is asked once the agent has read text that others wrote.
   move_file:
-    effect: repeatable
+    effect: once
     after_untrusted: hold
     args: { source: rules.writable, destination: rules.writable }
 

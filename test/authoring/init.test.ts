@@ -258,7 +258,7 @@ test.each([
   expect(rulesOf(name, object({})).effect).toBe(effect);
 });
 
-test("where a name and a server disagree about a repeat, the stricter stands and the draft says so", async () => {
+test("where a name and a server disagree about a repeat, the draft says so", async () => {
   const tool = (name, idempotentHint) => ({
     name,
     inputSchema: object({ path: string, text: string }),
@@ -268,7 +268,9 @@ test("where a name and a server disagree about a repeat, the stricter stands and
   const { stdout } = await scopegate(["init", "tools.json", "--output", "-"], {
     cwd: folderWith({ "tools.json": tools }),
   });
-  expect(stdout).toMatch(/effect: once # CHECK: the server says that a repeat does more.*\n.*identity: all/);
+  expect(stdout).toContain(
+    "effect: repeatable # CHECK: guessed from the name, though the server claims that a repeat does more",
+  );
   expect(stdout).toContain(
     "effect: once # CHECK: guessed from the name, though the server claims that a repeat does nothing",
   );

@@ -9,7 +9,7 @@ import type { Entry, Guess } from "./outline.js";
 const namesFolder = hasWord("repo repository project root dir directory folder cwd");
 const isLasting = hasWord("delete drop destroy purge merge deploy reset");
 const movesMoney = hasWord("pay refund payout capture charge");
-const CLAIMS = { read: "read-only", repeatable: "that a repeat does nothing" };
+const CLAIMS = { read: "read-only", repeatable: "that a repeat does nothing", once: "that a repeat does more" };
 
 function guessEffect({ name, hints }: ToolDefinition, hasAmount: boolean): Pick<Entry, "effect" | "reason"> {
   const named = effectByName(name);
@@ -19,13 +19,10 @@ function guessEffect({ name, hints }: ToolDefinition, hasAmount: boolean): Pick<
   // To add a file or a label twice is to add it once.
   const adds = hasWord("add")(name) && claimed === "repeatable" && !isMessageTool(name);
   if (named && !(adds && isHarmless)) {
-    // Where the name and the server disagree, the stricter stands and the draft says so.
-    const isDisputed = named === "repeatable" && hints.accumulates;
-    const effect = named === "repeatable" && (hasAmount || isDisputed) ? "once" : named;
-    if (isDisputed)
-      return { effect, reason: "the server says that a repeat does more. If it does no harm, write repeatable" };
-    const doubt =
-      claimed && claimed !== named && named !== "read" ? `, though the server claims ${CLAIMS[claimed]}` : "";
+    const effect = named === "repeatable" && hasAmount ? "once" : named;
+    // Some SDKs send `idempotentHint: false` for every tool, so it raises a doubt and does not decide.
+    const said = claimed ?? (hints.accumulates && effect === "repeatable" ? "once" : effect);
+    const doubt = said === effect || effect === "read" ? "" : `, though the server claims ${CLAIMS[said]}`;
     return { effect, reason: `guessed from the name${doubt}` };
   }
   return claimed && isHarmless
@@ -71,10 +68,7 @@ export function guessTool(tool: ToolDefinition, common: readonly string[]): Entr
   const named = [...args].filter(([, { guess }]) => !isText(guess)).map(([field]) => field);
   const isAll = money
     ? false
-    : isMessageTool(name) ||
-      effectByName(name) === "repeatable" ||
-      named.length === 0 ||
-      named.some((field) => !/^[\w-]+$/.test(field));
+    : isMessageTool(name) || named.length === 0 || named.some((field) => !/^[\w-]+$/.test(field));
   const hasText = effect === "once" && !money && named.length < args.size;
   return {
     tools: [name],

@@ -43,7 +43,7 @@ export function compareSettings(before: Policy, after: Policy): Doubt[] {
     ...strangeChanges(
       before.retention,
       after.retention,
-      ["payloadsMs", "conversationsMs", "recordsMs", "windows"],
+      ["payloadsMs", "conversationsMs", "recordsMs", "windows", "stated"],
       ["retention"],
     ),
     ...strangeChanges(before, after, [...NOT_SETTINGS, "limits", "holds", "retention", "openMcpMethods"], []),
