@@ -30,10 +30,11 @@ tests:
 
   - name: asks before a move once a file has been read
     calls:
+      - { tool: move_file, args: { source: /srv/project/docs/a, destination: /srv/project/docs/b }, expect: allow }
+      - { tool: read_text_file, args: { path: /srv/project/docs/b }, expect: allow }
       - {
           tool: move_file,
-          args: { source: /srv/project/docs/a, destination: /srv/project/docs/b },
-          expect: allow,
+          args: { source: /srv/project/docs/c.md, destination: /srv/project/docs/d.md },
+          expect: hold,
+          code: after_untrusted,
         }
-      - { tool: read_text_file, args: { path: /srv/project/docs/b }, expect: allow }
-      - { tool: move_file, args: { source: /srv/project/docs/c.md, destination: /srv/project/docs/d.md }, expect: hold, code: after_untrusted }
