@@ -263,6 +263,8 @@ export interface Retention {
   recordsMs: number;
   /** The budgets' windows, by name. What they cover is kept, also where it was drawn under a shorter one. */
   windows?: Record<string, Window>;
+  /** Those of the three that a policy writes out. The others are defaults, which yield to what another has stated. */
+  stated?: Partial<Record<"payloadsMs" | "conversationsMs" | "recordsMs", number>>;
 }
 
 /** A loaded, valid policy. Only `loadPolicy` makes one. */

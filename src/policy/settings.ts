@@ -3,6 +3,8 @@ import type { Reporter } from "./problems.js";
 import { listed, readDuration } from "./quantities.js";
 import type { PolicyDocument } from "./schema.js";
 
+const DAY_MS = 86_400_000;
+
 /** Reads the policy-wide settings, with their defaults. */
 export function readSettings(
   { limits, holds, retention, mcp }: PolicyDocument,
@@ -19,6 +21,11 @@ export function readSettings(
       );
     }
   }
+  const stated = Object.fromEntries(
+    Object.entries(retention ?? {}).flatMap(([name, written]) =>
+      written === undefined ? [] : [[`${name}Ms`, duration(written, "retention", name)]],
+    ),
+  );
   return {
     limits: { maxBytes: limits?.max_bytes ?? 2 ** 20, maxDepth: limits?.max_depth ?? 32 },
     holds: {
@@ -27,11 +34,7 @@ export function readSettings(
       approvalValidMs: duration(holds?.approval_valid_for ?? "1h", "holds", "approval_valid_for"),
       maxPending: holds?.max_pending ?? 50,
     },
-    retention: {
-      payloadsMs: duration(retention?.payloads ?? "30d", "retention", "payloads"),
-      conversationsMs: duration(retention?.conversations ?? "30d", "retention", "conversations"),
-      recordsMs: duration(retention?.records ?? "400d", "retention", "records"),
-    },
+    retention: { payloadsMs: 30 * DAY_MS, conversationsMs: 30 * DAY_MS, recordsMs: 400 * DAY_MS, ...stated, stated },
     openMcpMethods: new Set(methods.map(([method]) => method)),
   };
 }

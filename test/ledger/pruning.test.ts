@@ -36,6 +36,23 @@ onBothStores((store) => {
     expect(await observer.gate.calls.list()).toEqual([]);
   });
 
+  test("a default retention erases nothing that another policy asked to keep, and a stated one does", async () => {
+    const withRetention = (retention) => ({ ...payments(), retention });
+    const { target, time, run } = await openDesk(store, {
+      policy: withRetention({ payloads: "900d", records: "900d" }),
+    });
+    await run("r1", "pay", usd(1));
+    const pruneAs = async (policy) => {
+      const { gate, run } = await openDesk(store, { target, time, policy });
+      await run("r2", "pay", usd(2));
+      return gate.log.prune(gate.policy.retention);
+    };
+    time.now += 500 * DAY;
+    expect(await pruneAs(payments())).toMatchObject({ payloads: 0, records: 0 });
+    expect(await pruneAs(withRetention({ payloads: "30d" }))).toMatchObject({ payloads: 2, records: 0 });
+    expect(await pruneAs(withRetention({ records: "400d" }))).toMatchObject({ records: 2 });
+  });
+
   test("a ledger that is only observed is pruned to the observer's retention", async () => {
     const { gate, time, run, prune } = await openObserver(store);
     await run("r1", "pay", usd(1));

@@ -65,15 +65,14 @@ function printVerification({ intact, records, pruned, headPruned, head, faults }
 }
 
 async function prune(flags: PruneFlags): Promise<void> {
-  const retention = flags.policy === undefined ? undefined : (await loadPolicy(flags.policy)).retention;
-  const payloadsMs = flags.payloads ?? retention?.payloadsMs;
-  const conversationsMs = flags.conversations ?? retention?.conversationsMs;
-  const recordsMs = flags.records ?? retention?.recordsMs;
-  if ((payloadsMs ?? conversationsMs ?? recordsMs) === undefined) {
+  const ofPolicy = flags.policy === undefined ? undefined : (await loadPolicy(flags.policy)).retention;
+  const given = { payloadsMs: flags.payloads, conversationsMs: flags.conversations, recordsMs: flags.records };
+  const stated = Object.fromEntries(Object.entries(given).filter(([, ms]) => ms !== undefined));
+  if (!ofPolicy && Object.keys(stated).length === 0) {
     throw new Error("Say how much to keep, with --policy, --payloads, --conversations or --records.");
   }
   await withLedger(flags, async ({ log }) => {
-    const counts = await log.prune({ payloadsMs, conversationsMs, recordsMs });
+    const counts = await log.prune({ ...ofPolicy, ...stated, stated: { ...ofPolicy?.stated, ...stated } });
     const { payloads, conversations, records } = counts;
     if (flags.json) printJson(counts);
     else print(`Payloads erased: ${payloads}. Conversations expired: ${conversations}. Records removed: ${records}.`);

@@ -108,6 +108,12 @@ export const CHECK = {
   logStream: check<LogFilter>(logged),
   counts: check<Parameters<Log["counts"]>[0]>({ ...limited, since: any, until: any, bucketMs: any }),
   verify: check<Parameters<Log["verify"]>[0]>({ head: text, onProgress: any }),
-  prune: check<Parameters<Log["prune"]>[0]>({ payloadsMs: any, conversationsMs: any, recordsMs: any, windows: any }),
+  prune: check<Parameters<Log["prune"]>[0]>({
+    payloadsMs: any,
+    conversationsMs: any,
+    recordsMs: any,
+    windows: any,
+    stated: any,
+  }),
   conversation: check<NamedConversation>({ tenant: any, principal: any, name: any }),
 };

@@ -2,7 +2,7 @@ import { FOREVER_MS, windowReachMs } from "../../money/window.js";
 import type { Retention } from "../../policy/model.js";
 import { LedgerError, type Log } from "../contract.js";
 import { tenantLock } from "../storage/batcher.js";
-import { notedRetention } from "../storage/retention.js";
+import { notedRetention, yielding } from "../storage/retention.js";
 import { IS_GUESSABLE, SCHEMA_1_NAMING } from "../storage/schema-2.js";
 import type { Statement } from "../storage/store.js";
 import type { Marks } from "../storage/tables.js";
@@ -170,7 +170,7 @@ function recordSweeps(now: number, before: number, conversationsMs: number | und
 /** Erases and removes what is older than a retention, in steps that each hold up calls only briefly. */
 export async function prune(access: Access, retention: Partial<Retention>): ReturnType<Log["prune"]> {
   CHECK.prune(retention);
-  const { payloadsMs, conversationsMs, recordsMs } = retention;
+  const { payloadsMs, conversationsMs, recordsMs } = await yielding(access.store, retention);
   if ([payloadsMs, conversationsMs, recordsMs].some((ms) => ms !== undefined && !(ms >= 0))) {
     throw new LedgerError("invalid", "A retention must be a number of milliseconds, from 0.");
   }
