@@ -65,4 +65,12 @@ onBothStores((store) => {
       }
     }
   });
+
+  test("a policy with thousands of budgets is listed too", async () => {
+    const policy = policyWith(["300.00 USD", "50000 JPY"]);
+    for (let n = 0; n < 6000; n++) policy.budgets[`b${n}`] = { limit: "10.00 USD", window: "1h" };
+    const { gate } = await openDesk(store, { policy });
+    for (const n of [1, 3, 2]) await gate.budgets.adjust(`b${n}`, { ...SAM, amount: `${n}.00 USD` });
+    expect(await gate.budgets.list({ inUse: true, limit: 2 })).toMatchObject([{ name: "b3" }, { name: "b2" }]);
+  });
 });

@@ -8,10 +8,12 @@ import { idRuns } from "./pages.js";
 import { composed, conditions, verbatim } from "./query.js";
 
 /** The bound of an account that only the rules can judge: it has a reservation, or has spent in several currencies. */
-const UNKNOWN = verbatim("1e300");
+const UNKNOWN = verbatim("CAST(1e300 AS DOUBLE PRECISION)");
 /** The one unit in `spent`, which reads `{"USD":"1200"}` or `{"calls":"3"}`. */
 const UNIT = `rtrim(substr(a.spent, 3, 5), '":')`;
 const RUN_ROWS = 8000;
+/** A statement can have only so many parameters. With more budgets than this, the rules read every account. */
+const MAX_BUDGETS = 500;
 
 /** An account, and a share of its limit that it has not passed. */
 export interface Candidate {
@@ -65,6 +67,9 @@ function limitSql(dialect: Dialect, { inForce }: Field): Statement {
 
 /** SQL for the accounts of a run that may be fuller than `floor`, each with its bound. */
 function boundsSql(dialect: Dialect, field: Field, run: Statement, now: number, floor: number): Statement {
+  const from = composed`FROM scopegate_accounts a WHERE ${run} AND ${field.where}`;
+  if (field.only !== undefined || field.inForce.size > MAX_BUDGETS)
+    return composed`SELECT id, ${UNKNOWN} AS bound ${from}`;
   const [total, limit] = [onlyAmount(dialect, "a.spent"), limitSql(dialect, field)];
   const edges = [...field.inForce].map(([name, { window }]): [string, Statement] => [
     name,
@@ -78,8 +83,7 @@ function boundsSql(dialect: Dialect, field: Field, run: Statement, now: number, 
       WHEN a.spent = '{}' OR a.spent_at <= ${start} THEN 0
       WHEN a.spent LIKE '%,%' THEN ${UNKNOWN}
       ELSE coalesce((${total} - coalesce(${before}, 0)) / ${limit}, ${UNKNOWN}) END AS bound
-    FROM scopegate_accounts a WHERE ${run} AND ${field.where}
-      AND (a.reserved <> '{}' OR a.spent LIKE '%,%' OR coalesce(${total} / ${limit} > ${floor}, TRUE))`;
+    ${from} AND (a.reserved <> '{}' OR a.spent LIKE '%,%' OR coalesce(${total} / ${limit} > ${floor}, TRUE))`;
 }
 
 function runsOf(store: Store, { only }: Field): AsyncIterable<Record<string, string>> | Record<string, string>[] {

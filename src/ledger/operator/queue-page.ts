@@ -1,5 +1,4 @@
-import type { QueueQuery } from "../contract.js";
-import { LedgerError } from "../contract.js";
+import { LedgerError, type QueueQuery } from "../contract.js";
 import type { Dialect, Statement, Store } from "../storage/store.js";
 import { composed, conditions, limitOf, verbatim } from "./query.js";
 import { joinedText, wordSearch, wordsOf } from "./text-search.js";

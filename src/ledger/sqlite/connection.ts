@@ -5,6 +5,8 @@ import type { Changes, Source } from "../storage/store.js";
 import { type HeadRow, LOG } from "../storage/tables.js";
 
 const NOW = -1;
+// Each shape of search is another statement, so there is no end to them.
+const MAX_STATEMENTS = 512;
 
 /** A lookup in SQLite's syntax, with the part of the key that each `?` takes. */
 export function lookupSql(lookup: AnyLookup): { sql: string; order: number[] } {
@@ -35,6 +37,7 @@ export class Connection {
   prepare(sql: string): Database.Statement {
     let statement = this.#statements.get(sql);
     if (!statement) {
+      if (this.#statements.size >= MAX_STATEMENTS) this.#statements.clear();
       statement = this.database.prepare(sql);
       this.#statements.set(sql, statement);
     }
