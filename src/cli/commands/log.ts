@@ -83,24 +83,19 @@ async function prune(flags: PruneFlags): Promise<void> {
 export function define(command: Command): void {
   const show = command.command("show").description("show records, newest first");
   show.option("--reveal", "put back what was masked as a copy of a secret, with the ledger's key");
-  addFilters(addListOptions(show)).action((flags: FilterFlags & { reveal?: boolean }) =>
+  addFilters(addListOptions(show)).action(({ reveal, ...flags }: FilterFlags & { reveal?: boolean }) =>
     withLedger(flags, async (ledger) => {
       // Throws where there is no key, so that a mask is never taken for all that there is.
-      if (flags.reveal) ledger.secretKey();
+      if (reveal) ledger.secretKey();
       const { records } = await ledger.log.search(filterOf(flags));
-      printList(
-        flags,
-        flags.reveal ? records.map((record) => revealed(record, ledger)) : records,
-        "No record matches.",
-        {
-          time: ({ at }) => timeText(at),
-          principal: whoText,
-          tool: ({ tool }) => cell(tool),
-          event: eventText,
-          money: ({ money }) => moneyText(money),
-          "arguments or result": ({ args, result }) => cell(args ?? result),
-        },
-      );
+      printList(flags, reveal ? records.map((record) => revealed(record, ledger)) : records, "No record matches.", {
+        time: ({ at }) => timeText(at),
+        principal: whoText,
+        tool: ({ tool }) => cell(tool),
+        event: eventText,
+        money: ({ money }) => moneyText(money),
+        "arguments or result": ({ args, result }) => cell(args ?? result),
+      });
     }),
   );
 
