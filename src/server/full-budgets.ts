@@ -8,7 +8,7 @@ export async function fullBudgets(budgets: Budgets, { status, tenant, evidence }
     const [usage] = await budgets.list({ tenant, name, per, limit: 1 });
     const limit = usage?.lines.find((line) => line.unit === unit)?.limit;
     // Less than one minor unit of slack absorbs the rounding of a share.
-    if (usage && limit !== undefined && usage.used * limit + draw > limit + 0.001) full.add(name);
+    if (usage && typeof limit === "number" && usage.used * limit + draw > limit + 0.001) full.add(name);
   }
   return [...full];
 }

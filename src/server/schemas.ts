@@ -160,7 +160,9 @@ export const BudgetSchema = z
     per: z.string(),
     window: z.string().describe("Such as 1d, forever or month in Europe/Berlin."),
     windowMs: z.number().describe("The furthest that the window reaches back."),
-    lines: z.array(z.object({ unit: z.string(), limit: z.number(), spent: z.number(), reserved: z.number() })),
+    lines: z.array(
+      z.object({ unit: z.string(), limit: z.number().nullable(), spent: z.number(), reserved: z.number() }),
+    ),
     used: z.number().describe("The share that is spent or reserved."),
   })
   .meta({ id: "Budget" });

@@ -127,6 +127,15 @@ onBothStores((store) => {
     expect((await gate.log.verify()).intact).toBe(true);
   });
 
+  test("an opening balance is not taken for a limit that the host has yet to give", async () => {
+    const { code, gate } = await openShop(store);
+    const listed = () => gate.budgets.list({ name: "per_order", inUse: true });
+    await gate.budgets.adjust("per_order", { ...SAM, tenant: "acme", per: "o1", amount: "40.00 USD" });
+    expect(await listed()).toMatchObject([{ used: 0, lines: [{ spent: 4000, limit: null }] }]);
+    expect(await code("r1", "refund", { order: "o1", amount: 10 })).toBe("allowed");
+    expect(await listed()).toMatchObject([{ used: 0.5, lines: [{ spent: 5000, limit: 10_000 }] }]);
+  });
+
   test("an adjustment reaches the budget that calls draw on, or says what is wrong", async () => {
     const { code, gate } = await openShop(store);
     const adjust = (name, more) => gate.budgets.adjust(name, { ...SAM, tenant: "acme", amount: "90.00 USD", ...more });

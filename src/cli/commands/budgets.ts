@@ -23,7 +23,9 @@ interface AdjustFlags extends LedgerFlags {
 }
 
 function column(field: "spent" | "reserved" | "limit"): (usage: BudgetUsage) => string {
-  return ({ lines }) => lines.map((line) => cell(formatQuantity(line.unit, line[field]))).join(", ");
+  const shown = (unit: string, count: number | null): string =>
+    count === null ? "not known yet" : cell(formatQuantity(unit, count));
+  return ({ lines }) => lines.map((line) => shown(line.unit, line[field])).join(", ");
 }
 
 function list(flags: LedgerFlags): Promise<void> {

@@ -10,8 +10,11 @@ export interface BudgetUsage {
   window: string;
   /** The furthest that the window reaches back. */
   windowMs: number;
-  /** One line a currency, in ISO 4217 minor units, or one line with the unit `calls`. */
-  lines: { unit: string; limit: number; spent: number; reserved: number }[];
+  /**
+   * One line a currency, in ISO 4217 minor units, or one line with the unit `calls`.
+   * A limit that comes from the host is null until a call has brought it.
+   */
+  lines: { unit: string; limit: number | null; spent: number; reserved: number }[];
   /** The share of the budget that is spent or reserved, from 0. */
   used: number;
 }

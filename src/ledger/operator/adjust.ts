@@ -5,7 +5,7 @@ import type { Budget, Policy } from "../../policy/model.js";
 import { parseQuantity } from "../../policy/quantities.js";
 import { type Adjustment, type BudgetUsage, LedgerError } from "../contract.js";
 import { Namespace } from "../keys.js";
-import { openAccount, reverse, setTerms, usageLines, windowOf } from "../rules/account.js";
+import { LIMIT_NOT_KNOWN, openAccount, reverse, setTerms, usageLines, windowOf } from "../rules/account.js";
 import { addSpending } from "../rules/budget.js";
 import { appendRecord, NOBODY } from "../rules/chain.js";
 import { tenantLock } from "../storage/batcher.js";
@@ -72,8 +72,8 @@ export async function adjust(
         throw new LedgerError("wrong_state", `Its window counts only ${formatQuantity(unit, spent)} as spent.`);
       }
       const account = known ?? openAccount(set, id, whose, name, per);
-      // A limit from the host is not known until a call brings it.
-      const limit = budget && "fixed" in budget.limit ? budget.limit.fixed : (known?.limits ?? { [unit]: amount });
+      const limit =
+        budget && "fixed" in budget.limit ? budget.limit.fixed : (known?.limits ?? { [unit]: LIMIT_NOT_KNOWN });
       setTerms(account, window, limit);
       if (amount > 0) addSpending(set, account, unit, amount);
       else reverse(set, account, unit, -amount);

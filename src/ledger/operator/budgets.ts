@@ -2,7 +2,7 @@ import { windowReachMs, windowText } from "../../money/window.js";
 import type { Budget } from "../../policy/model.js";
 import type { BudgetFilter, BudgetUsage } from "../contract.js";
 import { Namespace } from "../keys.js";
-import { agedOut, limitsOf, needUsage, usageLines, windowOf, without } from "../rules/account.js";
+import { agedOut, LIMIT_NOT_KNOWN, limitsOf, needUsage, usageLines, windowOf, without } from "../rules/account.js";
 import { NO_LOCK } from "../storage/batcher.js";
 import type { Cell } from "../storage/columns.js";
 import { ACCOUNTS, type AccountRow } from "../storage/tables.js";
@@ -20,9 +20,15 @@ const SPARE_ACCOUNTS = 64;
 /** An account under its budget as that now is, or else as it was last drawn on. */
 export function usageOf(set: WorkingSet, account: AccountRow, budget: Budget | undefined): BudgetUsage {
   const window = budget?.window ?? windowOf(account);
-  const limits = budget && "fixed" in budget.limit ? limitsOf(budget.limit.fixed, account) : account.limits;
-  const lines = without(usageLines(set, account, window, limits), agedOut(set, account, window), account.id);
-  const used = lines.reduce((sum, { spent, reserved, limit }) => sum + (spent + reserved) / Math.max(limit, 1), 0);
+  const fixed = budget && "fixed" in budget.limit ? budget.limit.fixed : undefined;
+  const counted = usageLines(set, account, window, fixed ? limitsOf(fixed, account) : account.limits);
+  const lines = without(counted, agedOut(set, account, window), account.id).map((line) =>
+    line.limit === LIMIT_NOT_KNOWN && !fixed ? { ...line, limit: null } : line,
+  );
+  const used = lines.reduce(
+    (sum, { spent, reserved, limit }) => (limit === null ? sum : sum + (spent + reserved) / Math.max(limit, 1)),
+    0,
+  );
   const { name, tenant, per } = account;
   return {
     name,
@@ -89,7 +95,8 @@ export async function listBudgets(
       candidates.map(({ id }) => id),
       field,
     );
-    const fullest = usages.filter(({ used }) => used > least).sort((a, b) => b.used - a.used);
+    const listed = usages.filter(({ lines }) => !inUse || lines.some(({ spent, reserved }) => spent + reserved > 0));
+    const fullest = listed.sort((a, b) => b.used - a.used);
     const mostOfOthers = candidates[wanted - 1]?.bound ?? least;
     if ((fullest[count - 1]?.used ?? least) >= mostOfOthers) return fullest.slice(0, count);
   }

@@ -1,13 +1,15 @@
 // An account is one budget, for one tenant and value of its `per`.
 import { CALLS, type Quantities } from "../../money/amount.js";
 import { FOREVER_MS, type Window, windowEdge, windowReachMs } from "../../money/window.js";
-import type { BudgetUsage } from "../contract.js";
 import { ACCOUNT_BY_ID, LAPSED_DRAWS, type Needs, SPENT_BEFORE, SPENT_UNTIL } from "../storage/lookups.js";
 import { ACCOUNTS, type AccountRow, type LiveRow, type Subject, type Totals } from "../storage/tables.js";
 import { label } from "../storage/text.js";
 import type { WorkingSet } from "../storage/working-set.js";
 
-type Lines = BudgetUsage["lines"];
+type Lines = { unit: string; limit: number; spent: number; reserved: number }[];
+
+/** Stored for a limit from the host that no call has brought yet. A call that draws always brings a higher one. */
+export const LIMIT_NOT_KNOWN = 0;
 
 /** An account that nothing has drawn on. */
 export function openAccount(

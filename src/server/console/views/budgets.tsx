@@ -19,7 +19,9 @@ function Line({ line: { unit, limit, spent, reserved } }: { line: BudgetUsage["l
   const figure = (value: number): string => quantity(unit, value).split(" ")[0] as string;
   return (
     <span>
-      {figure(spent)} spent{reserved > 0 && ` and ${figure(reserved)} reserved`} of {quantity(unit, limit)}
+      {limit === null ? quantity(unit, spent) : figure(spent)} spent
+      {reserved > 0 && ` and ${figure(reserved)} reserved`} of{" "}
+      {limit === null ? "a limit that is not known yet" : quantity(unit, limit)}
     </span>
   );
 }
@@ -27,7 +29,7 @@ function Line({ line: { unit, limit, spent, reserved } }: { line: BudgetUsage["l
 /** One budget as a bar. With several currencies, the shares of their limits add up. */
 export function BudgetBar({ budget }: { budget: BudgetUsage }): JSX.Element {
   const share = (part: "spent" | "reserved"): string =>
-    `${100 * budget.lines.reduce((sum, line) => sum + (line.limit > 0 ? line[part] / line.limit : 0), 0)}%`;
+    `${100 * budget.lines.reduce((sum, line) => sum + (line.limit ? line[part] / line.limit : 0), 0)}%`;
   // Rounded down, so that 100% means that nothing is left.
   const percent = Math.floor(budget.used * 100 + 1e-9);
   const tone = percent >= 90 ? "bad" : percent >= 70 ? "warn" : "info";
