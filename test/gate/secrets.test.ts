@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { scopegate } from "../support/cli.js";
 import { folderWith } from "../support/folder.js";
 import { attempt, gateFor } from "../support/policy.js";
 
@@ -79,4 +80,14 @@ test("a secret is masked where another argument repeats it as a number", async (
   const records = [];
   for await (const { args } of gate.log.stream({})) records.push(args);
   expect(records.join()).toContain('"again":"[secret]"');
+});
+
+test("the command line reveals a copy when asked, and never the secret argument", async () => {
+  const ledger = join(folderWith(), "ledger.db");
+  const gate = await gateFor(POLICY, { ledger });
+  const request = gate.forRequest({ principal: { id: "u" }, requestId: "r", userMessage: "hushTyped9" });
+  await attempt(request, "set_password", { user: "HUSHTYPED9", password: "hushTyped9" });
+  const show = async (...flags) => (await scopegate(["log", "show", "--json", "--ledger", ledger, ...flags])).stdout;
+  expect(await show()).not.toMatch(/hush/i);
+  expect((await show("--reveal")).match(/hush\w+/gi)).toEqual(["HUSHTYPED9"]);
 });

@@ -50,6 +50,15 @@ onBothStores((store) => {
     expect(await call("a.example/three")).toBe(HELD);
   });
 
+  test("an edit of its rule suspends a grant, which stays listed for a rollback", async () => {
+    const { gate, call, remember } = await open(store, SITE);
+    await remember("https://a.example/one");
+    await gate.reload(await policyWith({ ...SITE, hosts: ["other.example"] }));
+    expect([await call("a.example/two"), (await gate.grants.list()).length]).toEqual([HELD, 1]);
+    await gate.reload(await policyWith(SITE));
+    expect(await call("a.example/two")).toBe("ran");
+  });
+
   test("a grant from under a fast clock ends when the clock is put right", async () => {
     const { gate, time, call, remember } = await open(store, SITE);
     time.now += 365 * DAY;
