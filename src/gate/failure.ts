@@ -22,6 +22,9 @@ const TOP_KEYS = [...STATUS_KEYS, ...CODE_KEYS, "message"];
 const INNER_KEYS = ["response", "error", "raw", "data", "body", "$metadata", "structuredContent", "text"];
 const KEYS = [...TOP_KEYS, ...FLAG_KEYS, ...INNER_KEYS, "type"];
 
+const RATE_LIMIT = /rate.?limit|throttl|too many requests/i;
+const VERDICTS = new Set<number | undefined>([400, 402, 404, 410, 422]);
+
 /** What frameworks, MCP clients and Stripe's libraries put before an error's own words. */
 const PREAMBLE =
   /^(?:\w*Error: |MCP error -?\d+: |MCP tool '[^']*' on server '[^']*' returned an error: |Failed to execute tool '[^']*': |Error (?:executing|calling) tool \S+: |\[req_\w+\] |Request req_\w+: )+/;
@@ -128,16 +131,17 @@ export function isNoEffect(result: unknown, failed: boolean, named: NoEffectErro
   );
 }
 
-/** Whether an error is HTTP's "too many requests". */
+/** Whether an error says that there were too many requests. Some providers say so with a 400 or a 403. */
 export function isRateLimit(error: unknown): boolean {
-  return failureIn(failureOutline(error)).status === 429;
+  const { status, codes, texts } = failureIn(failureOutline(error));
+  return status === 429 || [...codes, ...texts].some((text) => RATE_LIMIT.test(text));
 }
 
 /**
- * Stripe's SDKs retry by themselves after a time-out, so their 429 can hide a try that paid. Stripe stores no 429 under
- * a key, so the same key is safe to send again. Only its Python SDK calls the status `http_status`.
+ * Whether a provider looked at the request and said no, so that no earlier try under its key can have worked. Any other
+ * error may come before the key is read, and a client that retries by itself may have hidden a time-out behind it.
  */
-export function isStripeRateLimit(error: unknown): boolean {
-  const outline = failureOutline(error);
-  return own(outline, "type") === "StripeRateLimitError" || own(outline, "http_status") === 429;
+export function isVerdict(error: unknown): boolean {
+  const { status, codes } = failureIn(failureOutline(error));
+  return !isRateLimit(error) && (VERDICTS.has(status) || codes.some((code) => /declin/i.test(code)));
 }

@@ -11,7 +11,7 @@ import type { Assessment } from "./assess.js";
 import type { Caller } from "./caller.js";
 import { UNTRUSTED } from "./conversations.js";
 import type { Engine } from "./engine.js";
-import { isNoEffect, isRateLimit, isStripeRateLimit } from "./failure.js";
+import { isNoEffect, isRateLimit, isVerdict } from "./failure.js";
 import { bareLease, withheldIn } from "./lease-token.js";
 import { caseOf } from "./naming.js";
 import type { Rules } from "./rules.js";
@@ -142,8 +142,7 @@ export async function settle(engine: Engine, rules: Rules, call: RunningCall, ou
       conversation,
       sources,
       keyIsUnused: status === "no_effect" && leftKeyUnused(outcome),
-      repeatsKey:
-        status === "no_effect" && outcome.status !== status && isStripeRateLimit(outcome.failure ?? outcome.result),
+      repeatsKey: status === "no_effect" && outcome.status !== status && !isVerdict(outcome.failure ?? outcome.result),
     });
   } catch (error) {
     if (sources) engine.history.failedToStore(call, sources);

@@ -164,7 +164,7 @@ export interface Settlement {
   sources?: readonly StoredSource[];
   /** With `no_effect`: the provider has stored nothing under the key, not even a refusal. */
   keyIsUnused?: boolean;
-  /** With `no_effect`: the next try in this request gets the same key. */
+  /** With `no_effect`: the error may hide a try that worked, so the next try gets the same key. */
   repeatsKey?: boolean;
 }
 

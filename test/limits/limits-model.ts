@@ -108,10 +108,15 @@ export class LimitsModel {
     if (tool === "mail" && after("mail", () => true) > BUDGETS.mail.limit) {
       for (const aged of this.calls.filter(this.#hasAged)) aged.key.draws = [];
     }
-    const key = (twin ?? this.calls.findLast((other) => other.keepsKey && isSame(other)))?.key ?? { draws };
+    const shared = (twin ?? this.calls.findLast((other) => other.keepsKey && isSame(other)))?.key;
+    const tries = this.calls.filter((other) => other.request === request && isSame(other));
+    const limited = tries.slice(tries.findLastIndex((other) => !other.repeatsKey) + 1);
+    const repeated = limited.find((other) => other.ownsKey)?.key;
+    const key = shared ?? Object.assign(repeated ?? {}, { draws });
     this.calls.push({
       ...call,
       key,
+      ownsKey: !shared,
       status: "running",
       admittedAt: this.time.now,
       leaseUntil: this.time.now + LEASE_MS,
@@ -130,6 +135,8 @@ export class LimitsModel {
     else if (this.#isOpen(call)) {
       call.status = "no_effect";
       if (outcome !== 429) this.#dropKey(call);
+      else if (call.tool === "mail") call.repeatsKey = true;
+      else call.keepsKey = !this.#triesOf(call).some((other) => other.keepsKey || this.#isOpen(other)) && "refused";
     }
     return "ok";
   }
@@ -179,9 +186,10 @@ export class LimitsModel {
   }
 
   #end(call, status) {
-    const endsToo = (other) => this.status(other) === "unknown" || (status === "done" && other.keepsKey);
+    const endsToo = (other) => this.status(other) === "unknown" || (status === "done" && other.keepsKey === true);
     const ended = [call, ...this.#triesOf(call).filter(endsToo)];
     for (const tried of ended) Object.assign(tried, { status, keepsKey: false });
+    if (status === "done") this.#dropKey(call);
     if (status === "done" && !call.key.isSpent) {
       call.key.isSpent = true;
       for (const [account, amount] of call.key.draws) this.spending.push({ account, amount, at: this.time.now });

@@ -49,6 +49,48 @@ onBothStores((store) => {
     expect(await gate.calls.list({ status: "unknown" })).toHaveLength(1);
   });
 
+  const naming = { status: [400, 402, 403, 429], code: ["card_declined", "busy"] };
+  const failing = async () => {
+    const shop = await openShop(store, ({ tools }) => {
+      for (const tool of [tools.pay, tools.mail]) tool.no_effect_on = naming;
+    });
+    const keyOf = async (request, result, args = five, tool = "pay") =>
+      (await shop.run(request, tool, args, result && { status: "unknown", result })).idempotencyKey;
+    return { ...shop, keyOf };
+  };
+
+  test.each([
+    [{ status: 429 }, true],
+    [{ status: 403 }, true],
+    [{ code: "busy" }, true],
+    [{ status: 400, code: "ThrottlingException" }, true],
+    [{ status: 400 }, false],
+    [{ status: 402 }, false],
+    [{ code: "card_declined" }, false],
+  ])(
+    "after %o, which could hide a time-out: %s, a payment's retry keeps its key in any request",
+    async (error, keeps) => {
+      const { keyOf, totals } = await failing();
+      const first = await keyOf("r1", error);
+      const later = [await keyOf("r1", error, { ...five, memo: "reworded" }), await keyOf("r2")];
+      expect(later.map((key) => key === first)).toEqual([keeps, keeps]);
+      expect(await totals()).toEqual({ daily: 5 });
+      expect(await keyOf("r3")).not.toBe(first);
+    },
+  );
+
+  test("rate limits never use up a key, and other errors do after ten tries", async () => {
+    for (const [status, keys] of [
+      [429, 1],
+      [403, 2],
+    ]) {
+      const { keyOf } = await failing();
+      const given = new Set();
+      for (let tries = 0; tries < 12; tries++) given.add(await keyOf(`r${tries}`, { status }));
+      expect(given.size).toBe(keys);
+    }
+  });
+
   const reconciling = async (transfer) => {
     const edit = ({ tools }) => {
       for (const tool of [tools.pay, tools.refund]) tool.reconcile = { lookup: "transfer", after: "2m" };

@@ -40,7 +40,7 @@ export interface History {
   toAwait: LiveRow[];
   /** The unknown calls that are reasons to hold it. */
   unknown: LiveRow[];
-  /** The unknown or reconciled call with the same arguments. Running it again keeps its key, so a provider can tell. */
+  /** The earlier try whose key this one gets, so that a provider can tell a repeat. */
   twin?: LiveRow;
 }
 
@@ -194,8 +194,8 @@ export function historyOf(set: WorkingSet, call: GatedCall, keys: CallKeys): His
   const lastOf = (rows: LiveRow[], decision: Cause["decision"]): Cause[] =>
     rows.slice(-1).map(({ id }) => ({ decision, earlierCall: id }));
   const reasons = lastOf(open, UNKNOWN).concat(repeats, lastOf(payments, UNKNOWN_PAYMENT));
-  const reconciled = related.findLast((row) => row.retry?.keepsKey && isTwin(row));
+  const kept = related.findLast((row) => row.retry?.keepsKey && (keys.isEffect(row.effect_key) || isTwin(row)));
   // The provider may be repeating a refusal that it has stored under the key, so the key is not kept for ever.
-  const twin = unknownTwin ?? (reconciled && triesOf(reconciled).tries < MAX_TRIES ? reconciled : undefined);
+  const twin = unknownTwin ?? (kept && triesOf(kept).tries < MAX_TRIES ? kept : undefined);
   return { reasons, generation, past, open, toAwait, unknown: open.concat(payments), twin };
 }

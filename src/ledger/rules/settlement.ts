@@ -9,7 +9,7 @@ import {
   LIVE_CHANGES,
   type Needs,
 } from "../storage/lookups.js";
-import { CLAIMS, type ClaimRow, LIVE, type LiveRow } from "../storage/tables.js";
+import { CLAIMS, type ClaimRow, type KeptKey, LIVE, type LiveRow } from "../storage/tables.js";
 import { CLOCK_SLACK_MS, label, timeOfId } from "../storage/text.js";
 import type { WorkingSet } from "../storage/working-set.js";
 import { release, spend } from "./budget.js";
@@ -23,7 +23,7 @@ import { noteWaitingOfSchema1 } from "./waiting.js";
 /** How a call finished, and who says so. */
 interface Ending extends Partial<Pick<ClaimRow, "resolved_by" | "result">> {
   status: "done" | "no_effect";
-  keepsKey?: boolean;
+  keepsKey?: KeptKey;
 }
 
 /** Asks for what settling a known call usually reads. */
@@ -128,9 +128,10 @@ function finishTries(set: WorkingSet, call: LiveRow, ending: Ending): void {
   const endsToo = (other: LiveRow): boolean =>
     statusOf(other, set.now) === "unknown" || (ending.status === "done" && other.retry?.keepsKey === true);
   for (const row of [call, ...others.filter(endsToo)]) finish(set, row, ending);
+  if (ending.status === "done") dropKeptKey(set, call);
 }
 
-/** Lets go of a key that a reconciled call kept, since the provider may have stored a refusal under it. */
+/** Lets go of a key that an earlier try kept, since the provider may have stored an answer under it. */
 function dropKeptKey(set: WorkingSet, call: LiveRow): void {
   for (const kept of otherTries(set, call).filter(({ retry }) => retry?.keepsKey)) {
     kept.retry = { ...triesOf(kept), keepsKey: false };
@@ -143,12 +144,24 @@ function about({ id, origin }: LiveRow): RecordFields {
   return { call_id: id, conversation_id: origin?.conversationId, details, outcome: null, result: null, operator: null };
 }
 
+/** It speaks for this try only: an earlier one under the same key may have paid. */
+function endWithNoEffect(set: WorkingSet, call: LiveRow, { keyIsUnused, repeatsKey }: Settlement): void {
+  const others = otherTries(set, call);
+  const kept = others.filter(({ retry }) => retry?.keepsKey);
+  // A user who is told that a payment failed asks again in a new request, so its key outlasts this one.
+  const isPayment = call.minor !== null && call.action !== null;
+  if (repeatsKey && !isPayment) call.marks = { ...call.marks, generation: call.marks.generation - 1 };
+  const keepsKey = repeatsKey && isPayment && kept.length === 0 && !others.some(isOpen) && "refused";
+  finish(set, call, { status: "no_effect", keepsKey });
+  if (keyIsUnused) {
+    // Tries are counted in case the provider is repeating a stored refusal, and this was none.
+    for (const row of kept) set.change(LIVE, row, { retry: { ...triesOf(row), tries: triesOf(row).tries - 1 } });
+  } else if (!repeatsKey) dropKeptKey(set, call);
+}
+
 /** Records what the tool's own process reports, however late. Only `done` overrules what a person said meanwhile. */
-export function settle(
-  set: WorkingSet,
-  { lease, outcome, keyIsUnused, repeatsKey }: Settlement,
-  result: string | null,
-): void {
+export function settle(set: WorkingSet, settlement: Settlement, result: string | null): void {
+  const { lease, outcome } = settlement;
   const call = leasedCall(set.get(LIVE_BY_ID, lease.callId), lease);
   if (call.effect === "read") {
     set.remove(LIVE, call);
@@ -160,10 +173,7 @@ export function settle(
   } else if (!isOpen(call)) {
     keepIfNeeded(set, call);
   } else if (outcome === "no_effect") {
-    if (repeatsKey) call.marks = { ...call.marks, generation: call.marks.generation - 1 };
-    // It speaks for this try only: an earlier one under the same key may have paid.
-    finish(set, call, { status: "no_effect" });
-    if (!keyIsUnused) dropKeptKey(set, call);
+    endWithNoEffect(set, call, settlement);
   } else {
     // Nothing waits for a person here, so a reservation would be kept for ever.
     if (call.effect !== "once" && call.minor === null) spend(set, call.draws);

@@ -50,6 +50,9 @@ export interface Reason {
   earlierCall?: string;
 }
 
+/** True for a call that was reconciled, and is done if its retry is. One that was `refused` stays a failure. */
+export type KeptKey = boolean | "refused";
+
 /** Where a call came from, beyond its subject. */
 export interface Origin {
   conversationId: string | null;
@@ -98,10 +101,10 @@ export const LIVE = new Table("live", {
   lease_ms: int(),
   draws: changing(json<{ state: "reserved" | "spent" | "freed"; list: Draw[] }>()),
   /**
-   * Set once its idempotency key has had several tries, which share a reservation. A call that `keepsKey` was reconciled
-   * as having had no effect, and stays so that its retry gets its key.
+   * Set once its idempotency key has had several tries, which share a reservation. A call that `keepsKey` seems to
+   * have had no effect, and stays so that its retry gets its key.
    */
-  retry: changing(optional(json<{ firstCall: string; keyedAt: number; tries: number; keepsKey?: boolean }>())),
+  retry: changing(optional(json<{ firstCall: string; keyedAt: number; tries: number; keepsKey?: KeptKey }>())),
   origin: optional(json<Origin & { conversationKey: string | null; hasSecrets: number; selfApproval?: true }>()),
 });
 
