@@ -24,13 +24,26 @@ test("two instances on one PostgreSQL, one killed under load, pass no budget and
   const payments: { order: string; principal: string; amount: number }[] = [];
   const admittedBy = [0, 0];
   const codes = new Set<string>();
+  const unanswered = [0, 0];
   let cutOff = 0;
+
+  /** One commit answers many requests, so at any one moment an instance may owe no answer. */
+  async function killMidRequest() {
+    doomed.child.kill("SIGSTOP");
+    await sleep(100);
+    if (unanswered[0] > 0) return doomed.child.kill("SIGKILL");
+    doomed.child.kill("SIGCONT");
+    await sleep(1);
+    return killMidRequest();
+  }
 
   /** A host that turns to the other instance when one does not answer, as a load balancer would. */
   async function post(first: number, path: string, body: object) {
+    unanswered[first]++;
     const answer = await (first === 0 ? doomed : survivor).host.post(path, body).catch((error) => {
       if (error.code === "ECONNRESET") cutOff++;
     });
+    unanswered[first]--;
     if (answer?.body.status === "admitted") admittedBy[first] = (admittedBy[first] as number) + 1;
     return (answer ?? (await survivor.host.post(path, body))).body;
   }
@@ -41,7 +54,7 @@ test("two instances on one PostgreSQL, one killed under load, pass no budget and
     const { status, decision, callId, token, args } = await post(instance, "/v1/admit", call);
     codes.add(decision.code);
     if (status !== "admitted") return;
-    if (payments.push({ order, principal, amount: args.amount }) === 80) doomed.child.kill("SIGKILL");
+    if (payments.push({ order, principal, amount: args.amount }) === 80) void killMidRequest();
     await sleep(number % 5);
     // Some hosts die after paying, and the rest settle at the instance that did not admit them.
     if (number % 10 !== 0) await post(1 - instance, "/v1/settle", { callId, token, outcome: "done" });
