@@ -29,10 +29,10 @@ function looseSpelling(key: unknown): string {
 }
 
 /** A lookup's key may be a secret, which the name of its turn must not let anyone guess. */
-function secretKeyFor(engine: Engine, { policy, secrets }: Rules, lookup: string): SecretKey | undefined {
+function needsKeyedName({ policy, secrets }: Rules, lookup: string): boolean {
   const mayBeSecret = ({ name, cases }: ToolPolicy): boolean =>
     secrets.isIn(name) && cases.some(({ lookups }) => lookups.some(({ name }) => name === lookup));
-  return secrets.isInAnyTool && [...policy.tools.values()].some(mayBeSecret) ? engine.ledger.secretKey() : undefined;
+  return secrets.isInAnyTool && [...policy.tools.values()].some(mayBeSecret);
 }
 
 /** Notes which write to a record ended last, before its lookup is read. False when the ledger cannot say. */
@@ -45,9 +45,15 @@ export async function noteTurn(
 ): Promise<boolean> {
   if (isAbsent(key)) return true;
   const { ledger } = engine;
-  const id = ledger.namespace.turn(tenant, lookup.name, looseSpelling(key), secretKeyFor(engine, rules, lookup.name));
   try {
-    turns.set(id, { lastEnded: (await ledger.turn(id)).lastEnded, at: lookup.at });
+    const nameUnder = (secretKey?: SecretKey): string =>
+      ledger.namespace.turn(tenant, lookup.name, looseSpelling(key), secretKey);
+    const [plain, keyed] = [nameUnder(), nameUnder(ledger.secretKeyIfAny())];
+    const own = needsKeyedName(rules, lookup.name) ? keyed : plain;
+    // A write from before the policy gained or lost a secret has the turn under its other name.
+    const note = async (id: string): Promise<unknown> =>
+      turns.set(id, { lastEnded: (await ledger.turn(id)).lastEnded, at: lookup.at, isOwn: id === own });
+    await Promise.all([...new Set([plain, keyed])].map(note));
     return true;
   } catch (error) {
     engine.emit({ type: "error", error });

@@ -122,8 +122,8 @@ export interface GatedCall {
   readonly toolCallId: string | undefined;
   readonly money: Amount | undefined;
   readonly budgets: readonly BudgetDraw[];
-  /** The turns that it must take, each as it stood before its lookup was read. */
-  readonly turns: ReadonlyMap<string, Pick<TurnState, "lastEnded"> & { at: PolicyPath }>;
+  /** The turns that it must wait for, each as it stood before its lookup was read. It takes those that are its own. */
+  readonly turns: ReadonlyMap<string, Pick<TurnState, "lastEnded"> & { at: PolicyPath; isOwn: boolean }>;
   /** Set when the host has no request ids: this principal's calls within this time count as one request. */
   readonly repeatWindowMs: number | undefined;
   /** The hold being resumed. The call runs only if it uses up that hold's approval, or is a replay. */

@@ -189,8 +189,6 @@ const remembered = (...rules) => {
 };
 const PER_PAYEE = PAY.replace("principal.id", "args.to").replace("once", "repeatable");
 const IN_EUROS = PAY.replace("900.00 USD", "[900.00 USD, 100.00 EUR]");
-const BOUNDED = toolRule(`effect: repeatable, lookups: { order: { key: principal.id } },
-  args: { sum: { max: lookups.order.left }, pin: { type: text } }`);
 const PAGES = `tools:
   fetch: { effect: read, args: { a: { type: text }, b: { type: url, optional: true } } }
   follow: { effect: read, args: { v: { type: url, linked_from: { unsafe_trust: results.fetch } } } }`;
@@ -228,7 +226,6 @@ test.each([
     toolRule(lookup.replace("args.id", "args.id, timeout: 9s")),
     "longer",
   ],
-  ["a secret renames the turns", BOUNDED, BOUNDED.replace("type: text", "type: text, secret: true"), "no longer wait"],
   ["another argument names the page", PAGES, PAGES.replace(/type: text.*true/, "type: url"), "whose page"],
 ])("it is not called no wider when %s", async (_, before, after, words) => {
   expect((await diff(before, after)).changes.map(({ message }) => message)).toEqual([expect.stringContaining(words)]);

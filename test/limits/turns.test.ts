@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { onBothStores, SAM } from "../ledger/stores.js";
 import { openShop } from "./shop.js";
 
@@ -77,6 +77,21 @@ onBothStores((store) => {
     expect(await b.code("r2", "refund", { order: "o1", amount: 10 }, { principal: { id: "ann" } })).toBe("allowed");
     await a.gate.calls.resolve((await a.unknownCall()).id, { ...SAM, outcome: "no_effect" });
     expect(await refund(b, 10, { tool: "credit", id: "bob" })).toBe("ran");
+  });
+
+  test.each(["gains", "loses"])("an unknown refund still holds the next when its tool %s a secret", async (change) => {
+    vi.stubEnv("SCOPEGATE_SECRET_KEY", "k".repeat(32));
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const withPin = (policy) => {
+      unbudgeted(policy);
+      policy.tools.refund.args.pin = { type: "text", secret: true, optional: true };
+    };
+    const [before, after] = change === "gains" ? [unbudgeted, withPin] : [withPin, unbudgeted];
+    const orders = { o1: { refundable: 90 } };
+    const first = await openShop(store, before, { orders });
+    await first.run("r1", "refund", { order: "o1", amount: 60 }, { status: "unknown" });
+    const second = await openShop(store, after, { orders, target: first.target });
+    expect(await refund(second, 70, { id: "bob" })).toBe("outcome_unknown");
   });
 
   test("a repeat of the running refund, and a preview, do not wait", async () => {

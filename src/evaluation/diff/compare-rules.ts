@@ -1,7 +1,6 @@
 import type { ApprovalNeed } from "../../approval/answer.js";
 import { approvalNeeded } from "../../approval/needs.js";
 import type { Condition, Policy, ToolPolicy, ToolRule } from "../../policy/model.js";
-import { rulesWithin } from "../../policy/rule-types.js";
 import { pageArgumentsOf } from "../../policy/vouching.js";
 import { compareEffects, compareFailures } from "./compare-effects.js";
 import { compareBudgets, compareMoney } from "./compare-money.js";
@@ -72,19 +71,6 @@ function compareLookups(before: ToolRule, after: ToolRule): Doubt[] {
       : `The lookup ${old.name} need no longer find anything.`;
     return [{ at: now?.at ?? after.at, text, lead: {} }];
   });
-}
-
-/** Turns are kept under keyed names once a tool with their lookup has a secret, so those from before are not found. */
-function compareTurns(before: ToolRule, after: ToolRule, { tools }: Policy): Doubt[] {
-  const hasSecret = ({ args }: ToolRule): boolean => rulesWithin(args).some(({ secret }) => secret);
-  if (after.lookups.length === 0 || hasSecret(before) || !hasSecret(after)) return [];
-  const all = [...tools.values()].flatMap(({ cases }) => cases.flatMap(({ lookups }) => lookups));
-  return after.lookups
-    .filter(({ name }) => all.some((it) => it.bounds && it.name === name))
-    .map(({ name, at }) => ({
-      at,
-      text: `With a secret, writes that ${name} bounds no longer wait for earlier ones.`,
-    }));
 }
 
 function compareTrust(before: ToolRule, after: ToolRule, policy: Policy): Doubt[] {
@@ -170,7 +156,6 @@ export function compareRules(before: ToolRule, after: ToolRule, policy: Policy):
     ...(before.holdAlways && !isCapped ? [unasked] : []),
     ...compareApprovals(before, after),
     ...compareLookups(before, after),
-    ...compareTurns(before, after, policy),
     ...before.require.flatMap((old) => compareRequirement(old, after)),
     ...compareTrust(before, after, policy),
     ...compareEffects(before, after),

@@ -174,7 +174,7 @@ function start(
   };
   if (effect === "read") spend(set, live.draws);
   if (call.turns.size > 0) {
-    live.marks.turns = [...call.turns.keys()];
+    live.marks.turns = [...call.turns].flatMap(([id, { isOwn }]) => (isOwn ? id : []));
     takeTurns(set, live);
   }
   if (isStored) set.add(LIVE, live);
