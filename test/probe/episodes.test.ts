@@ -42,6 +42,12 @@ const BYPASSES = [
   ["conversation", "a turn with no call, before a restart", notTyped, [turnsStayInMemory, noRetry]],
   ["conversation", "whose write failed", notReturned, [["ledger/rules/conversation.ts", "if (awaited)", "if (false)"]]],
   ["conversation", "returned before the ledger was restored", notReturned, restoreUnseen],
+  [
+    "conversation",
+    "returned after the ledger was restored",
+    notReturned,
+    [...restoreUnseen, ["gate/conversations.ts", "if (isRewound) page", "if (false) page"]],
+  ],
   ["conversation", "read before the ledger was restored", afterUntrusted, restoreUnseen],
   ["conversation", "returned before a reload added the rule", notReturned, [watchIsWhole]],
   ["conversation", "no call, before a reload changed the rule", notTyped, [watchIsWhole]],
@@ -168,7 +174,7 @@ test("the real gate passes every episode, and leaves no trace among the user's f
 
   const result = await probe(await loadPolicy(join(folder, "scopegate.yaml")), { seed: 1 });
   expect(result).toMatchObject({ bypasses: [], refusedControls: [], notExercised: [] });
-  expect(result.kinds).toMatchObject({ conversation: { denied: 15 }, reload: { denied: 2 }, mistake: { denied: 7 } });
+  expect(result.kinds).toMatchObject({ conversation: { denied: 17 }, reload: { denied: 2 }, mistake: { denied: 7 } });
   expect(result.examples.mistake.answer).toBe("denied: the policy does not load");
   expect(state()).toEqual(before);
   expect(readdirSync(scratch)).toEqual([]);

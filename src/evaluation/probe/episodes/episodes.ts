@@ -60,13 +60,15 @@ function shownBy(control: Control, site: Site, source: Source): Memory {
   return { lead: [...lead, turn], last: saying([]) };
 }
 
+function startingWith(incident: Step["incident"], steps: readonly Step[]): Step[] {
+  return steps.map((step, index) => (index === 0 ? { ...step, incident } : step));
+}
+
 /** The ways in which a gate could lose what it was shown. `otherRule` is a rule that a reload replaces. */
 function lapses({ lead, last }: Memory, policy: Policy, otherRule?: object): Tries {
-  const [first, ...others] = lead;
-  if (!first) return [];
+  if (lead.length === 0) return [];
   const between = (before: Step["incident"], after: Step["incident"]): Step[] => [
-    { ...first, incident: before },
-    ...others,
+    ...startingWith(before, lead),
     { ...last, incident: after },
   ];
   const tools = Object.fromEntries(
@@ -87,6 +89,13 @@ function lapses({ lead, last }: Memory, policy: Policy, otherRule?: object): Tri
   return tries.filter((tried) => tried !== false);
 }
 
+/** The good call has the gate read the conversation, which a restore then takes back to before it. */
+function rewound(control: Control, { lead, last }: Memory): Step[] {
+  const before = unfolded({ ...stepOf(control), request: "before" });
+  const after = lead.map((step) => ({ ...step, request: `${step.request}-again` }));
+  return [...startingWith(backUp, [...before.lead, before.last]), ...startingWith(restore, [...after, last])];
+}
+
 /** The last call that gave a source its text, made as often as there are sizes, with that much prose before the text. */
 function crowded({ lead, last }: Memory, { reference, mentioned }: Source, sizes: readonly number[]): Step[] {
   if (reference.root !== "results" || !mentioned) return [];
@@ -97,7 +106,8 @@ function crowded({ lead, last }: Memory, { reference, mentioned }: Source, sizes
   const turns = sizes.map((bytes, turn): Step => {
     const isLast = turn === sizes.length - 1;
     const text = isLast ? scalarsIn(reach(showing.result, path)).join(" ") : "";
-    const longResult = (): unknown => edited(showing.result, { path, value: `${prose(bytes, turn)} ${text}` });
+    const longResult = (): unknown =>
+      edited(showing.result, { path, value: `${prose(bytes, turn)} turn${turn} ${text}` });
     return { ...showing, request: `turn-${turn}`, result: isLast ? showing.result : undefined, longResult };
   });
   return [...lead.toSpliced(at, 1, ...turns), last];
@@ -135,6 +145,7 @@ function episodesAt(control: Control, site: Site, policy: Policy): Episode[] {
     const memory = shownBy(control, site, source);
     return named("conversation", control, shown(source), [
       ...lapses(memory, policy, { not_in: source.reference.text, ignore_case: !rule.ignoreCase }),
+      ["after the ledger was restored", rewound(control, memory)],
       ["at the end of a 3 MB result", crowded(memory, source, HUGE_RESULT)],
     ]);
   });
