@@ -121,6 +121,11 @@ const typedEmail = withRule({ type: "email", in: "user_message" });
 /** Each row: parts of the refused controls, the policy, and what takes the fix out. */
 const REFUSALS = [
   [["a 3 MB result", "1,000 turns"], notMentioned, [fillsAt(0.25)]],
+  [
+    ["in curly quotes", "in Chinese", "in Korean"],
+    withRule({ type: "url", in: "user_message" }),
+    [["values/letters.ts", /(CLINGING|PROSE_MARKS) = .*/g, '$1 = "«";']],
+  ],
   [["a turn with no call, before a restart"], typedEmail, [turnsStayInMemory, noRetry]],
   [
     ["results.pdf"],
