@@ -105,13 +105,17 @@ export async function admit(
 function answeredCall(
   { tenant, principal, requestId, conversationId }: Caller,
   { secrets, masked, record: call }: Assessment,
-): Omit<AnsweredCall, "callId"> {
+  callId: string,
+): AnsweredCall {
   return {
+    callId,
     tool: call.subject.tool,
     tenant,
     principal,
     requestId,
     conversationId,
+    naming: call.keys?.naming ?? "",
+    case: call.keys?.described.case,
     secrets,
     copies: masked?.copies,
     // What a result echoes is judged against the arguments that ran.
@@ -131,7 +135,7 @@ async function replay(
   const result = replayedResult(stored, assessment.secrets, engine.ledger);
   if (result === undefined) return undefined;
   try {
-    await recordReplay(engine, caller, assessment, { ...answeredCall(caller, assessment), callId }, result);
+    await recordReplay(engine, caller, assessment, answeredCall(caller, assessment, callId), result);
     return result;
   } catch (error) {
     engine.emit({ type: "error", error, tool: assessment.tool });
@@ -148,12 +152,7 @@ function ticketFor(
 ): AdmittedTicket {
   const { rules, args, secrets, masked, judgement, record: call } = assessment;
   const { tool } = call.subject;
-  const running = {
-    ...answeredCall(caller, assessment),
-    naming: call.keys?.naming ?? "",
-    case: call.keys?.described.case,
-    lease,
-  };
+  const running = answeredCall(caller, assessment, lease.callId);
   const unmasked = masked?.withCopies === undefined ? undefined : running.args;
   // A remote call may be settled through another process, so only here is it known that the tool still runs.
   const isWatched = call.conversation?.awaitsResult === true && !call.remote;
@@ -163,7 +162,7 @@ function ticketFor(
   const settleOnce = async (outcome: Outcome): Promise<void> => {
     try {
       if (span.isRecording()) endCallSpan(span, outcome);
-      await settle(engine, rules, running, outcome);
+      await settle(engine, rules, running, lease, outcome);
     } catch (error) {
       engine.emit({ type: "error", error, tool });
     }

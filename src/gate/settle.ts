@@ -19,9 +19,9 @@ import { storedResult } from "./stored-result.js";
 
 const MAX_WATCHED_RESULT_LENGTH = 16 * 2 ** 20;
 
-/** An admitted call, as the process that settles it knows it. */
-export interface RunningCall extends Omit<LeasedCall, "hasSecrets"> {
-  lease: Lease;
+/** A call whose result the model is about to read, as the process that settles or replays it knows it. */
+export interface AnsweredCall extends Omit<LeasedCall, "hasSecrets"> {
+  callId: string;
   /** The tool ran in this process, so a result of undefined is what it returned. */
   isLocal?: boolean;
   /** Absent when the call had secrets and this process never saw them, so that it cannot seal the result. */
@@ -29,9 +29,6 @@ export interface RunningCall extends Omit<LeasedCall, "hasSecrets"> {
   /** Finds copies of the conversation's secrets. */
   copies?: Masker;
 }
-
-/** A call whose result the model is about to read. */
-export type AnsweredCall = Omit<RunningCall, "lease" | "naming" | "case"> & { callId: string };
 
 /** The model reads a failure too, so it vouches for nothing but still counts against a value, whatever its shape. */
 function watchesFor(status: Outcome["status"], watches: readonly Watch[]): readonly Watch[] {
@@ -103,7 +100,7 @@ export async function recordReplay(
 }
 
 /** A way in says how a call ended, and the policy knows the errors after which nothing happened. */
-function statusOf(policy: Policy, call: RunningCall, { status, result, failure, final }: Outcome): Outcome["status"] {
+function statusOf(policy: Policy, call: AnsweredCall, { status, result, failure, final }: Outcome): Outcome["status"] {
   const said = status === "done" || status === "no_effect" ? status : "unknown";
   const named = said === "no_effect" || final ? undefined : caseOf(policy, call)?.noEffectOn;
   if (!named) return said;
@@ -123,17 +120,24 @@ export async function settleRemote(engine: Engine, given: Lease, outcome: Outcom
   const withheld = withheldIn(given, engine.ledger);
   const secrets = withheld === undefined && !hasSecrets ? [] : withheld?.secrets;
   const copies = withheld && secrets?.length === 0 ? (await engine.secrets.recall(call)).masker() : undefined;
-  await settle(engine, engine.rules, { ...call, args: withheld?.args ?? call.args, lease, secrets, copies }, outcome);
+  const answered = { ...call, callId: lease.callId, args: withheld?.args ?? call.args, secrets, copies };
+  await settle(engine, engine.rules, answered, lease, outcome);
 }
 
 /** Records how a call ended and what its result showed the conversation. Rejects when the ledger does. */
-export async function settle(engine: Engine, rules: Rules, call: RunningCall, outcome: Outcome): Promise<void> {
-  const { tool, tenant, principal, requestId, lease, secrets } = call;
+export async function settle(
+  engine: Engine,
+  rules: Rules,
+  call: AnsweredCall,
+  lease: Lease,
+  outcome: Outcome,
+): Promise<void> {
+  const { tool, tenant, principal, requestId, secrets } = call;
   const { policy } = rules;
   const status = statusOf(policy, call, outcome);
   // Only a call that can be replayed needs its result kept.
   const isKept = status === "done" && policy.tools.get(tool)?.cases.some(({ effect }) => effect === "once") !== false;
-  const { text, conversation, sources } = readingOf(engine, rules, { ...call, callId: lease.callId }, outcome, status);
+  const { text, conversation, sources } = readingOf(engine, rules, call, outcome, status);
   try {
     await engine.ledger.settle({
       lease,
