@@ -23,7 +23,10 @@ const INNER_KEYS = ["response", "error", "raw", "data", "body", "$metadata", "st
 const KEYS = [...TOP_KEYS, ...FLAG_KEYS, ...INNER_KEYS, "type"];
 
 const RATE_LIMIT = /rate.?limit|throttl|too many requests/i;
-const VERDICTS = new Set<number | undefined>([400, 402, 404, 410, 422]);
+const VERDICT_STATUSES = new Set<number | undefined>([400, 402, 404, 410, 422]);
+const VERDICT_WORDS = "declined?|insufficient|invalid|missing|not.?found|no.?such|already|disputed";
+const [VERDICT_CODE, VERDICT_TEXT] = [new RegExp(VERDICT_WORDS, "i"), new RegExp(`^(?:${VERDICT_WORDS})`, "i")];
+const NOT_SIGNED_IN = /auth|token|api.?key|credential|signature|scope|permission/i;
 
 /** What frameworks, MCP clients and Stripe's libraries put before an error's own words. */
 const PREAMBLE =
@@ -142,6 +145,9 @@ export function isRateLimit(error: unknown): boolean {
  * error may come before the key is read, and a client that retries by itself may have hidden a time-out behind it.
  */
 export function isVerdict(error: unknown): boolean {
-  const { status, codes } = failureIn(failureOutline(error));
-  return !isRateLimit(error) && (VERDICTS.has(status) || codes.some((code) => /declin/i.test(code)));
+  if (isRateLimit(error)) return false;
+  const { status, codes, texts } = failureIn(failureOutline(error));
+  if (VERDICT_STATUSES.has(status)) return true;
+  const said = [...codes.filter((code) => VERDICT_CODE.test(code)), ...texts.filter((text) => VERDICT_TEXT.test(text))];
+  return status !== 401 && said.length > 0 && !said.some((words) => NOT_SIGNED_IN.test(words));
 }

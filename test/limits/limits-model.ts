@@ -96,9 +96,11 @@ export class LimitsModel {
       this.total(account, counts) + sum(draws, ([name, amount]) => (name === account ? amount : 0));
     if (draws.some(([account]) => after(account) > budgetOf(account).limit)) return "over_budget";
     awaitOthers();
+    const isRegrouped = (other) =>
+      other.keepsKey === "refused" && other.request === request && overlaps(other) && !isSame(other);
     const reasons = [
       ["outcome_unknown", unknown.some((other) => overlaps(other) || tool === "mail")],
-      ["changed_repeat", done.length > 0],
+      ["changed_repeat", done.length > 0 || this.calls.some(isRegrouped)],
       ["outcome_unknown", unknown.length > 0],
       ["over_hold_threshold", draws.some(([account]) => after(account) > budgetOf(account).holdAbove)],
     ];

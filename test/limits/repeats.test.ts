@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { MINUTE, onBothStores, SAM } from "../ledger/stores.js";
-import { mail, openShop } from "./shop.js";
+import { batch, mail, openShop } from "./shop.js";
 
 const unknown = { status: "unknown" };
 const five = { amount: 5 };
@@ -49,7 +49,7 @@ onBothStores((store) => {
     expect(await gate.calls.list({ status: "unknown" })).toHaveLength(1);
   });
 
-  const naming = { status: [400, 402, 403, 429], code: ["card_declined", "busy"] };
+  const naming = { status: [400, 402, 403, 429], code: ["card_declined", "busy"], text_starts_with: "Invalid" };
   const failing = async () => {
     const shop = await openShop(store, ({ tools }) => {
       for (const tool of [tools.pay, tools.mail]) tool.no_effect_on = naming;
@@ -67,6 +67,10 @@ onBothStores((store) => {
     [{ status: 400 }, false],
     [{ status: 402 }, false],
     [{ code: "card_declined" }, false],
+    [{ status: 403, code: "insufficient_funds" }, false],
+    [{ message: "Invalid memo" }, false],
+    [{ message: "Invalid API key" }, true],
+    [{ status: 403, code: "insufficient_scope" }, true],
   ])(
     "after %o, which could hide a time-out: %s, a payment's retry keeps its key in any request",
     async (error, keeps) => {
@@ -78,6 +82,21 @@ onBothStores((store) => {
       expect(await keyOf("r3")).not.toBe(first);
     },
   );
+
+  test("a rate-limited batch goes again whole under its key, and its items do not go under another", async () => {
+    const { run, code, totals } = await openShop(store, ({ tools }) => {
+      tools.batch.no_effect_on = naming;
+    });
+    const first = await run("r1", "batch", batch("a 1", "b 2"), { status: "unknown", result: { status: 429 } });
+    expect(await code("r1", "batch", batch("a 1"))).toBe("changed_repeat");
+    expect(await code("r1", "batch", batch("a 1", "b 2", "c 3"))).toBe("changed_repeat");
+    expect(await code("r1", "batch", batch("c 3"))).toBe("allowed");
+    expect((await run("r1", "batch", batch("b 2", "a 1"))).idempotencyKey).toBe(first.idempotencyKey);
+    expect(await totals()).toEqual({ "per_payee a": 1, "per_payee b": 2, "per_payee c": 3 });
+
+    await run("r2", "batch", batch("a 4", "b 5"), { status: "unknown", result: { status: 400 } });
+    expect(await code("r2", "batch", batch("a 4"))).toBe("allowed");
+  });
 
   test("rate limits never use up a key, and other errors do after ten tries", async () => {
     for (const [status, keys] of [

@@ -61,6 +61,12 @@ const OVERLAPPING_BATCH = refusal(
   "changed_repeat",
   "Part of this batch was already done in this request. Leave those items out; doing them again needs a person's approval.",
 );
+const REGROUPED_BATCH = refusal(
+  "hold",
+  "changed_repeat",
+  "Part of this batch was in one that failed, and may have arrived all the same. Send that batch again unchanged, which is safe. " +
+    "Sending its items in another needs a person's approval.",
+);
 export const RECENT_REPEAT = refusal(
   "hold",
   "recent_repeat",
@@ -106,20 +112,23 @@ function claimsFor(set: WorkingSet, call: GatedCall, { described, scope, naming,
   return described.itemsOf ? set.find(CLAIMS_IN, scope) : set.find(CLAIMS_ON, scope, naming, effect);
 }
 
+function isInRequest(set: WorkingSet, call: GatedCall, keys: CallKeys, row: LiveRow): boolean {
+  return row.scope === keys.scope && row.lease_until + requestSpan(call) > set.now;
+}
+
 /** The running and unknown calls that this one could repeat, of those that have its effect or one of its items. */
 function couldRepeat(set: WorkingSet, call: GatedCall, keys: CallKeys, related: LiveRow[]): LiveRow[] {
-  const span = requestSpan(call);
   const open = related.filter((row) => {
     if (!isOpen(row)) return false;
     if (row.minor !== null || call.rule?.money || statusOf(row, set.now) === "running") return true;
     // Without money, other text in another request is other work.
-    return (row.scope === keys.scope && row.lease_until + span > set.now) || hasArguments(set, keys, row);
+    return isInRequest(set, call, keys, row) || hasArguments(set, keys, row);
   });
   const { untexted } = keys;
   if (untexted === undefined) return open;
   const isReworded = (row: LiveRow): boolean =>
     row.action !== null && statusOf(row, set.now) === "unknown" && (row.marks.untexted ?? row.effect_key) === untexted;
-  return [...new Set([...set.find(UNPAID_IN, keys.scope, span).filter(isReworded), ...open])];
+  return [...new Set([...set.find(UNPAID_IN, keys.scope, requestSpan(call)).filter(isReworded), ...open])];
 }
 
 function mayRetry(set: WorkingSet, call: GatedCall, keys: CallKeys, twin: LiveRow): boolean {
@@ -193,7 +202,19 @@ export function historyOf(set: WorkingSet, call: GatedCall, keys: CallKeys): His
   );
   const lastOf = (rows: LiveRow[], decision: Cause["decision"]): Cause[] =>
     rows.slice(-1).map(({ id }) => ({ decision, earlierCall: id }));
-  const reasons = lastOf(open, UNKNOWN).concat(repeats, lastOf(payments, UNKNOWN_PAYMENT));
+  // Only the same batch gets the kept key, without which the provider cannot tell a repeat.
+  const regrouped = related.filter(
+    (row) =>
+      isBatch &&
+      row.retry?.keepsKey === "refused" &&
+      !keys.isEffect(row.effect_key) &&
+      isInRequest(set, call, keys, row),
+  );
+  const reasons = lastOf(open, UNKNOWN).concat(
+    repeats,
+    lastOf(regrouped, REGROUPED_BATCH),
+    lastOf(payments, UNKNOWN_PAYMENT),
+  );
   const kept = related.findLast((row) => row.retry?.keepsKey && (keys.isEffect(row.effect_key) || isTwin(row)));
   // The provider may be repeating a refusal that it has stored under the key, so the key is not kept for ever.
   const twin = unknownTwin ?? (kept && triesOf(kept).tries < MAX_TRIES ? kept : undefined);
