@@ -1,5 +1,5 @@
 // The keys that name folders and URLs: `under`, `relative_to` and `except`.
-import { isAbsolute, resolve } from "node:path";
+import { isAbsolute, posix, resolve } from "node:path";
 import type { RE2JS } from "re2js";
 import { library } from "../values/libraries.js";
 import { expandHome, foreignPathAdvice } from "../values/path.js";
@@ -9,6 +9,8 @@ import type { Bound, PolicyPath, Source, ValueRule } from "./model.js";
 import { listed } from "./quantities.js";
 import { checkLiteral, looksLikeReference, readReference, readSource, type Scope } from "./references.js";
 import type { RuleFields } from "./schema.js";
+
+type Places = Pick<ValueRule, "under" | "underSources">;
 
 function readFolder(folder: string, at: PolicyPath, scope: Scope): string {
   const advice = folder.includes("*") ? "Name the folder itself, with no wildcard." : foreignPathAdvice(folder);
@@ -34,7 +36,7 @@ export function readUnder(
   type: TypeName,
   at: PolicyPath,
   scope: Scope,
-): Pick<ValueRule, "under" | "underSources"> {
+): Places {
   const read = type === "url" ? readPlace : readFolder;
   const under: string[] = [];
   const sources: Source[] = [];
@@ -111,19 +113,33 @@ function globMatcher(glob: string): Pick<RE2JS, "matches"> {
 
 const NO_ESCAPES = "A backslash escapes nothing here. Write brackets as they are, with / between folders.";
 
-/** Reads `except`. A glob that is not absolute matches at any depth, and each covers what is below its matches. */
-export function readGlobs(written: string | readonly string[], at: PolicyPath, scope: Scope): ValueRule["except"] {
+/** A relative glob matches at any depth. `./` may mean the policy's folder or an allowed one, and so covers both. */
+function anchorings(glob: string, policyFolder: string, places: Places | undefined): string[] {
+  const anywhere = `**/${posix.normalize(glob)}`;
+  if (isAbsolute(glob) || glob.startsWith("../")) return [resolve(policyFolder, glob)];
+  if (!glob.startsWith("./")) return [anywhere];
+  if (!places?.under || places.underSources) return [resolve(policyFolder, glob), anywhere];
+  return [...new Set([policyFolder, ...places.under].map((folder) => resolve(folder, glob)))];
+}
+
+/** Reads `except`. Each glob covers what is below its matches. */
+export function readGlobs(
+  written: string | readonly string[],
+  places: Places | undefined,
+  at: PolicyPath,
+  scope: Scope,
+): ValueRule["except"] {
   return listed(written, at).flatMap(([glob, globAt]) => {
     checkLiteral(glob, globAt, scope.reporter);
     const advice = /\\[[\]()]/.test(glob) ? NO_ESCAPES : foreignPathAdvice(glob);
     if (advice) scope.reporter.error(globAt, `"${glob}" would match no path on this machine.`, advice);
     const path = expandHome(glob.normalize("NFC")).replace(/(?<=.)(?:\/\*\*|\/)+$/, "");
-    const anchored = /^\.\.?\//.test(path) || isAbsolute(path) ? resolve(scope.folderAt(at), path) : `**/${path}`;
     try {
       if (/^!|[!@+?*]\(/.test(glob)) throw new Error("negation and extended globs are not supported");
-      const matcher = globMatcher(anchored);
-      const base = isAbsolute(anchored) ? anchored.replace(/\/[^/]*[*?[{].*$/s, "") : "";
-      return { glob: anchored, base: base || undefined, matcher };
+      return anchorings(path, scope.folderAt(at), places).map((anchored) => {
+        const base = isAbsolute(anchored) ? anchored.replace(/\/[^/]*[*?[{].*$/s, "") : "";
+        return { glob: anchored, base: base || undefined, matcher: globMatcher(anchored) };
+      });
     } catch (error) {
       scope.reporter.error(
         globAt,

@@ -98,7 +98,7 @@ export function readRule(written: RuleDocument, at: PolicyPath, scope: Scope, pl
     ...places,
     ...reading,
     fileNames: fields.file_names === "allow" || undefined,
-    except: fields.except === undefined ? undefined : readGlobs(fields.except, pathOf("except"), scope),
+    except: fields.except === undefined ? undefined : readGlobs(fields.except, places, pathOf("except"), scope),
     links: fields.links === "none" ? { ...openRule("url", pathOf("links")), hosts: [] } : nested("links", "url"),
     command:
       type === "command"

@@ -97,3 +97,17 @@ test("an escaped bracket in `except` is not taken for a Windows path", async () 
   const tools = { read: { effect: "read", args: { path: { except: ["\\[id\\]"] } } } };
   await expect(loadPolicy({ version: 1, tools })).rejects.toThrow("Write brackets as they are");
 });
+
+test.each([
+  ["[/srv/work]", "allow"],
+  ["[facts.workspace]", "deny"],
+])("`./` in `except` counts from the folders under %s too", async (under, nested) => {
+  const rule = `{ under: ${under}, except: [./secret, "keys//old", "a/./b"] }`;
+  const folder = folderWith({ "p.yaml": `{ version: 1, tools: { read: { effect: read, args: { path: ${rule} } } } }` });
+  const gate = await gateFor(await loadPolicy(join(folder, "p.yaml")));
+  const request = gate.forRequest({ principal: { id: "u" }, facts: { workspace: "/srv/work" } });
+  const outcomes = ["secret/a", "keys/old", "a/b", "src/secret", "secrets"].map(
+    async (name) => (await request.preview({ tool: "read", args: { path: `/srv/work/${name}` } })).outcome,
+  );
+  expect(await Promise.all(outcomes)).toEqual(["deny", "deny", "deny", nested, "allow"]);
+});
