@@ -5,7 +5,7 @@ const MAX_ID_LENGTH = 1024;
 
 // A framework's context carries the application's own keys too, so only those are refused that are meant as ours.
 const MEANT_AS_TOOLS =
-  /^(?:(?:allow(?:ed)?|enabled|permitted|available|active|only|scoped?|granted)?(?:tools?|tols|toools|toosl|tolos)(?:names?|list|allowlist|whitelist|scope|allowed|ids)?|(?:allow|white)listedtools)$/;
+  /^(?:(?:allow(?:ed)?|enabled|permitted|available|active|only|scoped?|granted)?(?:tools?|tols|toools|toosl|tolos)(?:names?|sets?|list|allowlist|whitelist|scope|allowed|ids)?|(?:allow|white)listedtools)$/;
 const MEANT_AS_BLOCKED_TOOLS =
   /^(?:den(?:y|ied)|blocked|disallowed|excluded?|disabled|forbidden)tools$|^tools?(?:deny|block|black)list$/;
 

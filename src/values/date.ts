@@ -3,6 +3,9 @@ import { FLAT, IN_A_STRING, ORDER_KEYS, type ValueType } from "./value-type.js";
 const FORM = String.raw`(\d{4}-\d\d-\d\d)(?:[T ]((?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d{1,9})?)?)(Z|[+-]\d\d:?\d\d)?)?`;
 const WHOLE = new RegExp(`^${FORM}$`);
 const WHOLE_IN_TEXT = new RegExp(String.raw`(?<![\w./-])${FORM}(?!\w|[.:/+-]\d| \d\d:\d\d)`, "g");
+// What follows a time and makes it another instant: the afternoon, midnight, or a zone other than UTC.
+const SHIFTED =
+  / ?(?:[Pp]\.?[Mm]\b|(?<=12:[\d:]+ ?)[Aa]\.?[Mm]\b|\(?(?:(?:UTC|GMT) ?)?[+\u2212-]\d|\(?(?!GMT)[A-Z]{2,4}T\b)/y;
 const ANYWHERE = new RegExp(FORM, "g");
 const DAY_MS = 86_400_000;
 const [DAY, MINUTE, SECOND, MILLISECOND] = [10, 16, 19, 23];
@@ -42,6 +45,13 @@ function partOf(day: string): string {
   return `part of ${day}`;
 }
 
+function wholeDatesIn(text: string): string[] {
+  return Array.from(text.matchAll(WHOLE_IN_TEXT)).flatMap(({ 0: date, 2: time, 3: zone, index }) => {
+    SHIFTED.lastIndex = index + date.length;
+    return time !== undefined && zone === undefined && SHIFTED.test(text) ? [] : date;
+  });
+}
+
 export const DATE: ValueType<DateSpan> = {
   ...IN_A_STRING,
   ...FLAT,
@@ -79,7 +89,7 @@ export const DATE: ValueType<DateSpan> = {
       ? [date.text, partOf(date.text)]
       : [...daysOf(date), inUtc(date, MINUTE), inUtc(date, SECOND)],
   picking: {
-    exact: (text) => text.match(WHOLE_IN_TEXT) ?? [],
+    exact: wholeDatesIn,
     generous: (text) => (text.match(ANYWHERE) ?? []).flatMap((date) => [date, date.slice(0, DAY)]),
   },
 };

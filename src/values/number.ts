@@ -15,13 +15,18 @@ export const NUMBER_IN_TEXT = new RegExp(
 );
 const RUNS_ON_BEFORE = /(?:[\w./-]|\d[,:])$/;
 const RUNS_ON_AFTER =
-  /^(?:\w|[.,:/-]\d| \d\/\d|[万萬亿億千百만억천백¼-¾]|\s(?:hundred|thousand|[mb]illion|dozen|lakh|crore|mio|bn|k)s?\b)/i;
+  /^(?:\w|[.,:/-]\d| \d\/\d|[万萬亿億千百만억천백¼-¾]|\s(?:hundred|thousand|[mb]illion|dozen|grand|lakh|crore|mio|mil|mrd|millionen|millones|bn|k)s?\b)/i;
+// `$5 M` is millions where `5 m` is a length, and `1.200 €` is over a thousand.
+const SCALED_AMOUNT =
+  /(?<=\p{Sc} ?)[\d.,]+ [MB]M?\b|[1-9]\d{0,2}\.\d{3} ?(?:€|EUR)|(?<=(?:€|EUR) ?)[1-9]\d{0,2}\.\d{3}(?!\d)/uy;
 
 function wholeNumbersIn(text: string): string[] {
   return Array.from(text.matchAll(NUMBER_IN_TEXT)).flatMap(({ 0: found, index, groups }) => {
     const end = index + found.length;
     if (RUNS_ON_BEFORE.test(text.slice(Math.max(0, index - 2), index)) || RUNS_ON_AFTER.test(text.slice(end, end + 12)))
       return [];
+    SCALED_AMOUNT.lastIndex = end - (groups?.digits?.length ?? 0);
+    if (SCALED_AMOUNT.test(text)) return [];
     return (groups?.sign ? "-" : "") + groups?.digits?.replace(/[^\d.]/g, "");
   });
 }

@@ -9,6 +9,8 @@ const LINK_IN_TEXT = new RegExp(
   String.raw`(?:(?<![\w+])(?<scheme>[a-z][a-z0-9+]{0,30}:\/\/)(?<host>\[[0-9a-f:]+\]|[${LABEL}.]+)|(?<![${LABEL}.@\/\\~%+$]|\p{L}’)(?<bare>${LABEL}+(?:\.${LABEL}+)+|localhost(?=:\d)))(?<rest>(?:${IN_LINK}|’(?=\p{L}))*)`,
   "giv",
 );
+// Slack writes a link as `<address|label>`.
+const SLACK_LABEL = /(<https?:\/\/[^\s<>|]{1,8192})\|[^<>]{0,1024}>/g;
 const PORT_AND_PATH = /^(?::\d+)?(?:[/?#].*)?/s;
 const RUNS_ON = /^(?:[^\s/]*@|[%+~=&]|[.,;:!*]+[\p{L}\p{N}%])/u;
 // Words of the sentence, unless a path or a file's name goes on after them. A year or a number takes a counter.
@@ -32,7 +34,7 @@ function isSurelyHost(bare: string, path: string): boolean {
 
 /** The links that a text's writer surely meant as links, each of them whole. */
 export function typedLinksIn(written: string): string[] {
-  const text = written.replace(/\\n(?=https?:\/\/|www\.)/g, "\n");
+  const text = written.replace(/\\n(?=https?:\/\/|www\.)/g, "\n").replace(SLACK_LABEL, "$1 ");
   const links: string[] = [];
   LINK_IN_TEXT.lastIndex = 0;
   for (let match = LINK_IN_TEXT.exec(text); match; match = LINK_IN_TEXT.exec(text)) {
