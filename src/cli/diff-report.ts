@@ -39,18 +39,21 @@ function exampleLines({ tool, args, context, lookups, earlier = [], circumstance
   ];
 }
 
-function summaryOf({ verdict, changes }: PolicyDiff): string {
+function summaryOf({ verdict, changes, unprotected }: PolicyDiff): string {
   const wider = changes.filter((change) => change.verdict === "wider").length;
   const unsure = `${counted(changes.length - wider, "change")} may widen, but no call was found that shows it`;
-  if (verdict === "no_wider") return "No wider: the new policy allows nothing that the old one denied or held.";
+  const apart = unprotected.length > 0 ? "apart from calls that reach the files that are no longer protected, " : "";
+  if (verdict === "no_wider") return `No wider: ${apart}the new policy allows nothing that the old one denied or held.`;
   if (verdict === "cannot_tell") return `Cannot tell: ${unsure}.`;
   return `Wider: ${counted(wider, "change")} ${wider === 1 ? "allows" : "allow"} more${changes.length > wider ? `, and ${unsure}` : ""}.`;
 }
 
-function restOf({ narrowed, removed }: PolicyDiff): string[] {
+function restOf({ narrowed, removed, unprotected }: PolicyDiff): string[] {
+  const files = unprotected.map((file) => formatLocation({ file }));
   return [
     ...(narrowed.length > 0 ? [`Changed, and no wider: ${some(narrowed)}.`] : []),
     ...(removed.length > 0 ? [`Removed: ${some(removed)}.`] : []),
+    ...(files.length > 0 ? [`No longer part of the policy, and so no longer protected: ${some(files)}.`] : []),
   ];
 }
 

@@ -248,7 +248,13 @@ test("renaming, regrouping and reordering are no wider", async () => {
   const before = `sets: { a: [x, y] }\ntools: { one: &it { effect: read, args: { v: { in: sets.a } } }, two: *it, gone: *it }`;
   const after =
     "sets: { b: [y, x] }\nrules: { r: { in: sets.b } }\ngroups: [{ tools: [two, one], effect: read, args: { v: rules.r } }]";
-  expect(await diff(before, after)).toEqual({ verdict: "no_wider", changes: [], narrowed: [], removed: ["gone"] });
+  expect(await diff(before, after)).toEqual({
+    verdict: "no_wider",
+    changes: [],
+    narrowed: [],
+    removed: ["gone"],
+    unprotected: [],
+  });
 });
 
 test("a change that cannot be judged is never called no wider", async () => {

@@ -1,33 +1,28 @@
-import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
-import { relative, sep } from "node:path";
-import { promisify } from "node:util";
 import { type Command, Option } from "commander";
-import { diffPolicies } from "../../evaluation/diff/diff.js";
+import { commitReader } from "../../evaluation/diff/commit-files.js";
+import { type Change, diffPolicies, type PolicyDiff } from "../../evaluation/diff/diff.js";
 import { loadPolicy } from "../../policy/load.js";
 import type { Policy } from "../../policy/model.js";
-import { decodeText } from "../../policy/text-file.js";
 import { diffMarkdown, diffText } from "../diff-report.js";
 import { EXIT, jsonLine, print } from "../output.js";
 
 const FORMATS = { text: diffText, markdown: diffMarkdown, json: jsonLine };
 
-/** Reads files as they are in a commit. They keep their places, so a relative folder means the same in both policies. */
-function readerOf(commit: string): (file: string) => Promise<string> {
-  return async (file) => {
-    const object = `${commit}:./${relative(".", file).replaceAll(sep, "/")}`;
-    const options = { encoding: "buffer", maxBuffer: 2 ** 29 } as const;
-    const { stdout } = await promisify(execFile)("git", ["cat-file", "blob", object], options).catch((error) => {
-      throw new Error(`Cannot read ${object}: ${String(error.stderr ?? "").trim() || error.message}`, { cause: error });
-    });
-    return decodeText(stdout);
-  };
-}
-
-function load(name: string): Promise<Policy> {
+function load(name: string, unknown: Change[]): Promise<Policy> {
   // One letter before the colon is a Windows drive.
   const [, commit, file] = existsSync(name) ? [] : (/^([^-:][^:]+|@):(.+)$/.exec(name) ?? []);
-  return commit && file ? loadPolicy(file, { read: readerOf(commit) }) : loadPolicy(name);
+  return commit && file ? loadPolicy(file, { read: commitReader(commit, unknown) }) : loadPolicy(name);
+}
+
+async function compare(before: string, after: string): Promise<PolicyDiff> {
+  const unknown: Change[] = [];
+  try {
+    return await diffPolicies(await load(before, unknown), await load(after, unknown));
+  } catch (error) {
+    if (unknown.length === 0) throw error;
+    return { verdict: "cannot_tell", changes: unknown, narrowed: [], removed: [], unprotected: [] };
+  }
 }
 
 async function diff(
@@ -35,7 +30,7 @@ async function diff(
   after: string,
   { format, json }: { format: keyof typeof FORMATS; json?: true },
 ): Promise<void> {
-  const found = await diffPolicies(await load(before), await load(after));
+  const found = await compare(before, after);
   print(FORMATS[json ? "json" : format](found));
   process.exitCode = found.verdict === "no_wider" ? EXIT.success : EXIT.negative;
 }

@@ -1,4 +1,5 @@
 import type { Location, Policy } from "../../policy/model.js";
+import { rulesWithin } from "../../policy/rule-types.js";
 import { formerCases } from "./compare-cases.js";
 import { type Succession, sharedGrants } from "./compare-grants.js";
 import { comparePages, compareRules } from "./compare-rules.js";
@@ -25,6 +26,8 @@ export interface PolicyDiff {
   /** The tools whose rules differ and allow nothing new, and those that are gone. */
   narrowed: string[];
   removed: string[];
+  /** The parts and set files that the new policy lacks. A path or command rule now treats them as any other file. */
+  unprotected: string[];
 }
 
 /** A doubt, with every tool that shares the rule behind it. */
@@ -77,6 +80,15 @@ export function doubtsAbout(before: Policy, after: Policy): SharedDoubt[] {
   return [...doubts.values()];
 }
 
+function unprotectedFiles(before: Policy, after: Policy): string[] {
+  const reachesFiles = [...after.tools.values()]
+    .flatMap(({ cases }) => cases.flatMap(({ args }) => rulesWithin(args)))
+    .some(({ type, command }) => type === "path" || command);
+  // The new policy's own file is taken to replace the old one's.
+  const kept = new Set([before.file, ...after.files]);
+  return reachesFiles ? [...new Set(before.files)].filter((file) => !kept.has(file)) : [];
+}
+
 /** Says what a new policy allows or holds that an old one held or denied, for the same call, context and history. */
 export async function diffPolicies(before: Policy, after: Policy): Promise<PolicyDiff> {
   const finder = new ExampleFinder(before, after);
@@ -102,5 +114,6 @@ export async function diffPolicies(before: Policy, after: Policy): Promise<Polic
       .filter(([name, tool]) => !doubted.has(name) && !isSame(before.tools.get(name), tool))
       .map(([name]) => name),
     removed: [...before.tools.keys()].filter((name) => !after.tools.has(name)),
+    unprotected: unprotectedFiles(before, after),
   };
 }
