@@ -26,6 +26,10 @@ const KILLS = Number(process.env.SCOPEGATE_KILLS ?? Object.keys(STEPS).length);
 const CYCLE = [...Object.keys(STEPS), ...Array(9).fill("any moment")];
 const pathOf = (name) => fileURLToPath(new URL(name, import.meta.url));
 
+// Under a policy with a secret, each call first reads the ledger, after which callers no longer share one commit.
+const policy = JSON.parse(readFileSync(pathOf("payments.json"), "utf8"));
+delete policy.tools.pay.args.pin;
+
 async function killOne(job, delayMs) {
   const victim = fork(pathOf("workers/victim.mjs"), [JSON.stringify(job)], { execArgv: [] });
   victim.once("message", () => setTimeout(() => victim.kill("SIGKILL"), delayMs));
@@ -42,11 +46,11 @@ onBothStores((store) => {
     for (let round = 0; round < KILLS; round++) {
       const step = CYCLE[round % CYCLE.length];
       const id = `r${round}`;
-      const job = { policy: pathOf("payments.json"), ledger: target, journal: join(folder, id), callers: 4 };
+      const job = { policy, ledger: target, journal: join(folder, id), callers: 4 };
       const journalled = await killOne({ ...job, requestId: id, step }, 30 + ((round * 37) % 100));
 
       // Opened only now, so that it recovers what the victim left. Its clock is past the victim's leases.
-      const { gate, request } = await openDesk(store, { target, clock: () => Date.now() + HOUR });
+      const { gate, request } = await openDesk(store, { policy, target, clock: () => Date.now() + HOUR });
       // This waits for the tenant's lock, and so for a commit that the victim had already sent.
       await request(id, { id }).admit({ tool: "wire", args: {} });
       const calls = (await gate.calls.list({ limit: 10_000 })).filter(({ principal }) => principal === id);
