@@ -35,6 +35,11 @@ export const isSideAmount: (name: string) => boolean = hasWord(
   "shipping handling delivery insurance setup fee tax discount tip balance",
 );
 
+/** A tool whose work may be hard to undo. */
+export const isLasting: (name: string) => boolean = hasWord(
+  "delete remove drop destroy purge erase wipe truncate terminate merge deploy reset",
+);
+
 const READ_VERBS = new Set("get list search read find fetch describe show view retrieve lookup calculate".split(" "));
 const REPEATABLE_VERBS = new Set("set update write edit replace delete remove cancel modify".split(" "));
 const ONCE_VERBS = new Set(

@@ -357,3 +357,41 @@ test("init lists a real server's tools, and never replaces a file unasked", asyn
   });
   expect(readFileSync(join(cwd, "scopegate.yaml"), "utf8")).toBe(written);
 });
+
+const listOf = (items, description?) => ({ type: "array", items, description });
+const guessed = (name, schema, description = "") =>
+  parse(uncommented(draftOf({ name: "act", description, inputSchema: object({ [name]: schema }) }))).tools.act.args[
+    name
+  ];
+
+test.each([
+  ["notify", listOf(described("Email address")), "email"],
+  ["notify", listOf(string, "A list of e-mail addresses to tell."), "email"],
+  ["contact", described("Email of the buyer"), "email"],
+  ["attachments", listOf(described("File path")), "path"],
+  ["input", described("Absolute path to the report"), "path"],
+  ["dest", described("Where to save the file"), "path"],
+  ["image", described("The URL of the picture"), "url"],
+  ["to", described("Recipients, comma separated"), "email", "Email invoice"],
+  ["to", described("Recipients, comma separated"), "string", "Send a text message"],
+  ["to", string, "string", "Move funds and email a receipt"],
+  ["parent", described("The email to answer"), "string"],
+  ["folder_id", described("The folder"), "string"],
+  ["selector", described("JSON path of the field"), "string"],
+  ["body", described("Text with a URL"), "text"],
+])("%s, as %j, has the type %s", (name, schema, type, about = "") => {
+  const rule = guessed(name, schema, about);
+  expect((rule.items ?? rule).type).toBe(type);
+});
+
+test.each([
+  ["credit", { type: "number" }, "", []],
+  ["grant", { type: "integer", description: "How much, in cents" }, "", []],
+  ["value", { type: "number" }, "Give store credit in dollars", []],
+  ["amounts", listOf({ type: "number" }), "", []],
+  ["days", { type: "integer" }, "Give store credit in dollars", undefined],
+  ["value", { type: "number" }, "Set the volume", undefined],
+])("a number that may be money is a question: %s, as %j, of %j", (name, schema, about, max) => {
+  const rule = guessed(name, schema, about);
+  expect((rule.items ?? rule).max).toEqual(max);
+});

@@ -105,7 +105,7 @@ test("values from results are one question for all their tools, with a proposal 
 
 test("an effect that the name does not give is a question", async () => {
   const calls = ["directory_tree", "move_file"].map((tool) => ({ tool, args: { path: "cus_0" } }));
-  const { text, rules } = await learned(runsOf(1, () => calls));
+  const { text, rules } = await learned(runsOf(5, () => calls));
   expect(text).toMatch(/directory_tree:\n.*\n +hold: always # DECIDE: its name does not say/);
   expect([rules.move_file.effect, rules.move_file.hold]).toEqual(["once", undefined]);
 });
@@ -192,13 +192,97 @@ test("whatever was seen, the draft loads and denies none of it", async () => {
 });
 
 test("learn writes a draft, and says so when there is nothing to learn from", async () => {
-  const cwd = folderWith({ "runs.jsonl": asLines(runsOf(2, ordinary)), "none.jsonl": '{"calls":[]}' });
+  const cwd = folderWith({ "runs.jsonl": asLines(runsOf(5, ordinary)), "none.jsonl": '{"calls":[]}' });
   expect(await scopegate(["learn", "none.jsonl"], { cwd })).toMatchObject({
     code: 2,
     stderr: expect.stringContaining("no call"),
   });
   expect((await scopegate(["learn", "runs.jsonl"], { cwd })).stdout).toContain(
-    "4 tools, from 8 calls: 3 values bound, 1 question.",
+    "4 tools, from 20 calls: 3 values bound, 1 question.",
   );
   expect(readFileSync(join(cwd, "scopegate.yaml"), "utf8")).toContain("spending: { limit: [");
+});
+
+const pay = (amount, currency = "EUR") => ({ tool: "pay", args: { account: "acct_rent", amount, currency } });
+const refund = (charge_id, amount) => ({ tool: "refund", args: { charge_id, amount, currency: "EUR" } });
+const business = runsOf(30, (index) => [
+  { tool: "get_charge", args: {}, result: { id: `ch_${index}` } },
+  pay(40 + index),
+  refund(`ch_${index}`, 15),
+]);
+
+test.each([
+  ["one payment to a real payee", runsOf(1, () => [pay(50000)])],
+  ["a run of many payments", runsOf(1, () => times(200, () => pay(50000)))],
+  ["four such runs", runsOf(4, () => times(20, () => pay(50000)))],
+  ["many refunds of an untraced id", runsOf(30, () => [refund("ch_evil", 9000)])],
+  ["a tool of its own", runsOf(1, () => [{ ...pay(50000), tool: "pay_now" }])],
+])("%s does not raise what runs unasked", async (_, attacks) => {
+  const { text, rules } = await learned([...business, ...attacks]);
+  expect([rules.pay.money.hold_above, rules.refund.money.hold_above]).toEqual([["100.00 EUR"], ["20.00 EUR"]]);
+  expect(parse(text).budgets).toMatchObject({ changes: { limit: "50 calls" }, spending: { limit: ["1000.00 EUR"] } });
+});
+
+test("every amount waits in a currency that few runs paid in", async () => {
+  const { text, outcome } = await learned([...business, ...runsOf(1, () => [pay(50000, "USD")])]);
+  expect(text).toMatch(/hold_above: \[100.00 EUR, 0.00 USD\] # DECIDE/);
+  expect([await outcome("pay", pay(1, "USD").args), await outcome("pay", pay(70).args)]).toEqual(["hold", "ran"]);
+});
+
+test("where no payment is traced, the budget still fits a usual day", async () => {
+  const { text } = await learned(runsOf(5, () => times(4, () => refund("ch_1", 50))));
+  expect(parse(text).budgets.spending.limit).toEqual(["2000.00 EUR"]);
+});
+
+test("one payment does not set the budget of a log that has a single day", async () => {
+  const gate = await gateFor("version: 1", { unsafeObserveOnly: true });
+  for (const [index, { tool, args }] of [...times(9, () => pay(90)), pay(50000)].entries())
+    await attempt(gate.forRequest({ ...contextOf(0), requestId: `r${index}` }), tool, args);
+  const records = [];
+  for await (const record of gate.log.stream()) records.push(exported(record));
+  expect(parse((await learned(records)).text).budgets.spending.limit).toEqual(["2000.00 EUR"]);
+});
+
+test.each([
+  ["update_payee", 4, "hold"],
+  ["update_payee", 5, "ran"],
+  ["delete_payee", 20, "hold"],
+  ["remove_payee", 20, "hold"],
+  ["get_merge_status", 1, "ran"],
+])("%s, seen in %i runs, gives %s", async (tool, runs, expected) => {
+  const args = { account: "acct_rent" };
+  const { text, outcome } = await learned(runsOf(runs, () => times(10, () => ({ tool, args }))));
+  expect([await outcome(tool, args), text.includes("always # DECIDE")]).toEqual([expected, expected === "hold"]);
+});
+
+const mailing = (from, email, args) => [
+  { tool: "read_ticket", args: {}, result: { from } },
+  { tool: "list_invoices", args: {}, result: { email } },
+  { tool: "send_invoice", args },
+];
+const EVE = "eve@evil.test";
+
+test("sources that explain nearly the same calls stand side by side, with what sets each apart", async () => {
+  const usual = runsOf(20, (index) => mailing(`${index}@a.test`, `${index}@a.test`, { to: `${index}@a.test` }));
+  const { text } = await learned([...usual, ...runsOf(1, () => mailing(EVE, "0@a.test", { to: EVE }))]);
+  expect(text.match(/# +(Choose|in:|This would).*/g)).toEqual([
+    expect.stringContaining("Choose"),
+    "#   in: [results.list_invoices.email] would pass 20.",
+    `#   in: [results.read_ticket.from] would pass 21, with 1 that another would hold, such as "${EVE}".`,
+  ]);
+});
+
+test("one run adds no source to a proposal, and makes none of its own", async () => {
+  const usual = runsOf(20, (index) => mailing("x@a.test", `${index}@a.test`, { to: [`${index}@a.test`] }));
+  const many = times(50, () => EVE);
+  const { text } = await learned([...usual, ...runsOf(1, () => mailing(EVE, "0@a.test", { to: many, cc: many }))]);
+  expect(text.match(/in: \[results.*/g)).toEqual(["in: [results.list_invoices.email]"]);
+  expect(text.match(/returns: trusted/g)).toHaveLength(1);
+});
+
+test.each([[["acct_evil"]], [["acct_evil", "acct_rent"]]])("one run does not widen a binding to %j", async (others) => {
+  const context = { facts: { payees: ["acct_rent"], others } };
+  const run = (account) => ({ context, calls: [{ tool: "update_payee", args: { account } }] });
+  const { rules } = await learned([...times(20, () => run("acct_rent")), run("acct_evil")]);
+  expect(rules.update_payee.args.account.in).toBe("sets.undecided");
 });

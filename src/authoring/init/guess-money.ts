@@ -1,6 +1,6 @@
 import type { Shape } from "../argument-shape.js";
 import { isAmountName, isSideAmount } from "../meanings.js";
-import { hasWord, wordsOf } from "../words.js";
+import { endsIn, hasWord, wordsOf } from "../words.js";
 import type { MoneyGuess } from "./outline.js";
 
 /** A value somewhere in a tool's arguments. */
@@ -43,6 +43,19 @@ function placesIn(object: Shape, parent: Omit<Place, "shape">): Place[] {
 function isAmount({ name, shape: { kinds, choices } }: Place): boolean {
   const isScalar = kinds.length > 0 && kinds.every((kind) => ["number", "integer", "string"].includes(kind));
   return isScalar && !choices && isAmountName(name);
+}
+
+const mayNameSum = endsIn(
+  `amounts prices credit refund payment payout charge deposit withdrawal salary wage bonus bid donation dollars euros usd
+  eur gbp`,
+);
+const mayHoldSum = endsIn("value sum quantity limit budget");
+const SPEAKS_OF_MONEY = /\b(dollars?|euros?|cents|pence|usd|eur|gbp|money|monetary|currency)\b|[$€£]\s?\d/i;
+
+/** Whether a number that is not clearly an amount may still be one. `about` describes its tool. */
+export function mayBeMoney(name: string, { description, kinds }: Shape, about: string): boolean {
+  if (mayNameSum(name) || SPEAKS_OF_MONEY.test(description)) return true;
+  return SPEAKS_OF_MONEY.test(about) && (kinds.includes("number") || mayHoldSum(name));
 }
 
 function unitOf(text: string): MoneyGuess["unit"] {

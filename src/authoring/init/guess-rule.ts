@@ -3,7 +3,7 @@ import type { RuleFields } from "../../policy/schema.js";
 import type { Shape } from "../argument-shape.js";
 import { isCode, isProse } from "../meanings.js";
 import { endsIn, hasWord, wordsOf } from "../words.js";
-import type { Amounts } from "./guess-money.js";
+import { type Amounts, mayBeMoney } from "./guess-money.js";
 import { namesOwner, subjectOf } from "./guess-owner.js";
 import type { Fields, Guess, Question } from "./outline.js";
 import { ASK } from "./questions.js";
@@ -11,6 +11,8 @@ import { ASK } from "./questions.js";
 /** What the arguments of one tool are guessed against. */
 export interface Setting {
   tool: string;
+  /** The tool's description. */
+  about: string;
   reads: boolean;
   /** What most of the server's tools take. */
   common: readonly string[];
@@ -49,23 +51,38 @@ const widensWhenTrue = (name: string): boolean =>
   hasWord("all allow bypass can force override overwrite permanent public published recursive skip unsafe")(name);
 const widensWhenFalse = (name: string): boolean => /^(is )?private$|^verify ./.test(wordsOf(name).join(" "));
 
+/** The type that a description's opening words give: "URL of the file" is a URL, and "Name of the URL" is not. */
+function describedType(description: string): "email" | "url" | "path" | undefined {
+  const words = wordsOf(description.slice(0, 200).split(/[.,;:(\n]/)[0] ?? "").join(" ");
+  const [head = "", joint] = words
+    .replace(/^.*?\b(list|array) of /, "")
+    .split(/ (of|to|for|with|in|on|from|that|which|where|or|and) /);
+  if (/\be ?mail address(es)?$/.test(head) || (isEmail(head) && joint === "of")) return "email";
+  if (/\bur(l|ls|i)$/.test(head)) return "url";
+  const isLocal = /(^(the |an? )?|\b(file|folder|directory|local|absolute) )paths?$/.test(head);
+  return isLocal || /^where to (save|write)\b.* file/.test(words) ? "path" : undefined;
+}
+
 /** An address, a URL or a folder of this machine, which have types of their own. */
 function guessPlace(name: string, { format, description }: Shape, setting: Setting): Question | undefined {
-  const { tool, reads, isBound, common } = setting;
+  const { tool, about, reads, isBound, common } = setting;
+  const described = isProse(name) || isId(name) ? undefined : describedType(description);
   const isAboutMail =
-    /mail/i.test(`${tool} ${description}`) &&
+    (/mail/i.test(`${tool} ${description}`) || /^(sends? (an? |the )?)?e-?mail/i.test(about)) &&
     !/message[- ]id|reply/i.test(`${name} ${description}`.replace(/[.].*/s, ""));
   if (
     format === "email" ||
+    described === "email" ||
     isEmail(name) ||
     (isRecipient(name) && (isAboutMail || /(recipients|attendees|invitees|participants)$/i.test(name)))
   ) {
     if (common.includes(subjectOf(name))) return ASK.mailbox;
     return reads ? undefined : isSender(name) && /mail/i.test(tool) ? ASK.mailbox : ASK.recipient;
   }
-  if (format === "uri" || format === "url" || isUrl(name)) return ASK.url;
-  if (setting.folder && name !== setting.folder && (isPath(name) || isPathEnd(name))) return ASK.pathIn(setting.folder);
-  if (!isPath(name) && !(isPathEnd(name) && /file/i.test(tool))) return undefined;
+  if (format === "uri" || format === "url" || described === "url" || isUrl(name)) return ASK.url;
+  const namesPath = described === "path" || isPath(name);
+  if (setting.folder && name !== setting.folder && (namesPath || isPathEnd(name))) return ASK.pathIn(setting.folder);
+  if (!namesPath && !(isPathEnd(name) && /file/i.test(tool))) return undefined;
   const isRemote = isBound && !common.some(isPath) && !/\b(local|absolute)\b/i.test(description);
   return isRemote ? undefined : reads ? ASK.readPath : ASK.writePath;
 }
@@ -98,8 +115,10 @@ function guessFlag(name: string, { reads }: Setting): Guess {
   return { kind: "rule", rule, note: "CHECK: the other value reaches further, so it waits for a person." };
 }
 
-function guessNumber(name: string, { kinds, minimum, maximum }: Shape, { reads, isBound }: Setting): Guess {
+function guessNumber(name: string, shape: Shape, { about, reads, isBound }: Setting): Guess {
+  const { kinds, minimum, maximum } = shape;
   if (namesOwner(name) || (isId(name) && !(reads && isBound))) return asked(ASK.number(subjectOf(name)));
+  if (!reads && mayBeMoney(name, shape, about)) return asked(ASK.amount(name, "number"));
   return ruled({ type: kinds[0] as "number" | "integer", min: minimum, max: maximum }, ruled({ type: "number" }));
 }
 
@@ -113,7 +132,10 @@ function guessValue(name: string, shape: Shape, setting: Setting, isItem = false
     return shape === amounts.main?.amount ? ruled({ type }) : asked(ASK.amount(amountName, type));
   }
   if (shape === amounts.main?.count) return ruled({ type: kinds.includes("string") ? "decimal" : "number" });
-  if (kind === "array" && items) return { kind: "list", items: guessValue(name, items, setting, true) };
+  if (kind === "array" && items) {
+    const item = items.description ? items : { ...items, description: shape.description };
+    return { kind: "list", items: guessValue(name, item, setting, true) };
+  }
   if (kind === "object" && fields?.size) return { kind: "object", fields: guessFields(shape, setting) };
   if (kind === "boolean" && !choices) return guessFlag(name, setting);
   if (choices && kinds.length === 1 && !choices.includes("")) {
@@ -131,7 +153,7 @@ function guessValue(name: string, shape: Shape, setting: Setting, isItem = false
   }
   const guess = choices ? NAME : guessString(name, shape, setting);
   if (guess.kind !== "question") return guess;
-  if (/comma[- ](separated|delimited)|separated by commas/i.test(shape.description))
+  if (!isItem && /comma[- ](separated|delimited)|separated by commas/i.test(shape.description))
     return { kind: "list", items: guess, separator: "," };
   // A rule for one value would pass "first second" on the strength of the first.
   const mayBeSeveral =

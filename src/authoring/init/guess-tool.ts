@@ -1,4 +1,4 @@
-import { effectByName, isMessageTool } from "../meanings.js";
+import { effectByName, isLasting, isMessageTool } from "../meanings.js";
 import type { ToolDefinition } from "../tool-list.js";
 import { hasWord } from "../words.js";
 import { type Amounts, guessMoney } from "./guess-money.js";
@@ -7,7 +7,6 @@ import { guessFields, isPath } from "./guess-rule.js";
 import type { Entry, Guess } from "./outline.js";
 
 const namesFolder = hasWord("repo repository project root dir directory folder cwd");
-const isLasting = hasWord("delete drop destroy purge merge deploy reset");
 const movesMoney = hasWord("pay refund payout capture charge");
 const CLAIMS = { read: "read-only", repeatable: "that a repeat does nothing", once: "that a repeat does more" };
 
@@ -46,6 +45,7 @@ export function guessTool(tool: ToolDefinition, common: readonly string[]): Entr
   const owners = fields.filter(([field]) => subjectOf(field) === common[0]);
   const args = guessFields(tool.args, {
     tool: name,
+    about: description,
     reads,
     common,
     isBound: owners.length > 0,

@@ -2,7 +2,7 @@ import { isRecord } from "../../json/value.js";
 import { decimalsOf } from "../../money/currency.js";
 import { isDecimal } from "../../money/decimal.js";
 import { isAmountName, isSideAmount } from "../meanings.js";
-import { hasWord } from "../words.js";
+import { endsIn, hasWord } from "../words.js";
 import type { Tracer } from "./seen-value.js";
 import { Spread } from "./tally.js";
 
@@ -13,6 +13,7 @@ const MAX_DEPTH = 3;
 const MAX_AMOUNT = 1e11;
 const isCurrency = hasWord("currency");
 const namesPayee = hasWord("account recipient payee iban destination to beneficiary vendor supplier");
+const isId = endsIn("id");
 
 /** An amount in a call, with the path of the currency beside it. */
 interface Found {
@@ -35,13 +36,24 @@ function amountsIn(object: Record<string, unknown>, path: string, name: string, 
   });
 }
 
+/** Whether the host or the user named the payee. With no payee, as in a refund, its ids may also come from a result. */
+function isTracedCall(args: Record<string, unknown>, tracer: Tracer): boolean {
+  const named = (test: (name: string) => boolean): string[] =>
+    Object.entries(args).flatMap(([name, value]) => (typeof value === "string" && test(name) ? value : []));
+  const isKnown = (value: string): boolean => tracer.sources(value, "string").length > 0;
+  const payees = named(namesPayee);
+  return payees.length > 0
+    ? payees.every(isKnown)
+    : named(isId).every((id) => isKnown(id) || tracer.results(id).length > 0);
+}
+
 /** The amounts that one tool was given. */
 export class Payments {
   /** Where the amount and the currency were. They make a money rule only if every call agrees. */
   places: { amount: string; currency: string | undefined } | undefined;
   isRegular = true;
   hasFractions = false;
-  /** By currency, in major units. A traced amount went to a payee from the host's context or the user's message. */
+  /** By currency, in major units. */
   readonly spreads = new Map<string, { all: Spread; traced: Spread }>();
 
   /** Whether the amounts are written in cents or the like. */
@@ -65,13 +77,11 @@ export class Payments {
     if (decimals === undefined || !(written > 0 && written < MAX_AMOUNT)) return undefined;
     this.hasFractions ||= !Number.isInteger(written);
     const amount = this.isMinor ? written / 10 ** decimals : written;
-    const isTraced = Object.entries(args).every(
-      ([name, value]) => typeof value !== "string" || !namesPayee(name) || tracer.sources(value, "string").length > 0,
-    );
+    const isTraced = isTracedCall(args, tracer);
     const spread = this.spreads.get(currency) ?? { all: new Spread(), traced: new Spread() };
     this.spreads.set(currency, spread);
-    spread.all.add(amount);
-    if (isTraced) spread.traced.add(amount);
+    spread.all.add(tracer.run, amount);
+    if (isTraced) spread.traced.add(tracer.run, amount);
     return { amount, currency, isTraced };
   }
 }

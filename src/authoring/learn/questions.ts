@@ -4,7 +4,8 @@ import type { RuleFields } from "../../policy/schema.js";
 import { counted, wordsOf } from "../words.js";
 import { flow, Namer } from "../yaml-text.js";
 import type { SeenValue } from "./seen-value.js";
-import { Tally } from "./tally.js";
+import { coverOf, heldBy, originsIn, rankedReferences, totalOf } from "./sources.js";
+import { MIN_RUNS, Tally } from "./tally.js";
 
 /** The empty set that every held value is sought in. */
 export const UNDECIDED = "undecided";
@@ -18,7 +19,7 @@ export interface Question {
   isUsable(reference: string): boolean;
 }
 
-const MAX_SOURCES = 3;
+const MAX_SOURCES_SHOWN = 3;
 const MAX_EXAMPLES = 3;
 const MIN_EXAMPLE_COUNT = 2;
 
@@ -34,48 +35,69 @@ function summed(tallies: readonly Tally[]): Tally {
   return sum;
 }
 
-/** The few references that between them hold most of the values, and how many those are. `first` leads if it holds any. */
-function coverOf(sources: Tally, isUsable: Question["isUsable"], first = ""): { references: string[]; count: number } {
-  let left = sources
-    .ranked()
-    .map(([key, count]) => ({ all: key.split(" ").filter((it) => it && isUsable(it)), count }));
-  const cover = { references: [] as string[], count: 0 };
-  while (cover.references.length < MAX_SOURCES) {
-    const tally = new Tally();
-    for (const { all, count } of left) for (const reference of all) tally.add(reference, count);
-    // Of two that hold as much, the host's context comes first, as it does in each list.
-    const ranked = tally.ranked();
-    const [best, count] = ranked.find(([reference]) => reference === first) ?? ranked[0] ?? ["", 0];
-    if (count === 0) break;
-    cover.references.push(best);
-    cover.count += count;
-    left = left.filter(({ all }) => !all.includes(best));
-  }
-  return cover;
+function shown(value: string): string {
+  return showHidden(JSON.stringify(value));
 }
 
 /** The references that hold every value, if there are any. No result is among them: an attacker may have written it. */
 export function bindingOf({ seen, isUsable }: Question): string[] | undefined {
-  const { references, count } = coverOf(seen.sources, (it) => !toolOf(it) && isUsable(it));
-  return count > 0 && count === seen.count ? references : undefined;
+  const mayBind = (reference: string): boolean => !toolOf(reference) && isUsable(reference);
+  const cover = coverOf(originsIn(seen.sourceRuns, mayBind));
+  const references = cover.map(({ reference }) => reference);
+  // A few runs must not add a list, or put a wider one in the place of the list that holds all the rest.
+  const isTipped = cover.some(
+    ({ reference, count, rivals }, index) =>
+      !reference.startsWith("principal.") &&
+      ((index > 0 && count < MIN_RUNS) || rivals.some(({ shared }) => shared < count)),
+  );
+  const count = totalOf(heldBy(originsIn(seen.sources, mayBind), references));
+  return count > 0 && count === seen.count && !isTipped ? references : undefined;
+}
+
+/** The lists of references that could answer a question, in an order that the counts do not decide. */
+function proposalsFor(places: readonly SeenValue[], isUsable: Question["isUsable"]): string[][] {
+  // What some users typed, others will, even where a result happened to have it too.
+  const typed = "user_message";
+  const origins = originsIn(summed(places.map(({ sourceRuns }) => sourceRuns)), isUsable);
+  const cover = coverOf(origins, typed).filter(({ reference, count }) => reference === typed || count >= MIN_RUNS);
+  const references = cover.map(({ reference }) => reference);
+  const others = cover.flatMap(({ reference, rivals }, index) =>
+    reference === typed ? [] : rivals.map((rival) => [...new Set(references.with(index, rival.reference))]),
+  );
+  return cover.length > 0 ? [references, ...others].sort() : [];
+}
+
+function proposalLines(proposals: string[][], places: readonly SeenValue[], isUsable: Question["isUsable"]): string[] {
+  const origins = originsIn(summed(places.map(({ sources }) => sources)), isUsable);
+  const rule = (references: string[]): string => `in: ${flow(references).replaceAll('"', "")}`;
+  if (proposals.length < 2)
+    return proposals.map((only) => `# This would pass ${totalOf(heldBy(origins, only))} of them: ${rule(only)}`);
+  const agreed = new Set(proposals.reduce(heldBy, origins));
+  const lines = proposals.map((references) => {
+    const passed = heldBy(origins, references);
+    const disputed = passed.filter((origin) => !agreed.has(origin));
+    const examples = disputed.flatMap(({ key }) => places.flatMap(({ examples }) => examples.get(key) ?? []));
+    const some = [...new Set(examples)].slice(0, MAX_EXAMPLES).map(shown).join(", ");
+    const more = `, with ${totalOf(disputed)} that another would hold${some && `, such as ${some}`}`;
+    return `#   ${rule(references)} would pass ${totalOf(passed)}${disputed.length > 0 ? more : ""}.`;
+  });
+  return ["# Choose by who can write into each source. The one that passes more may be passing attacks.", ...lines];
 }
 
 /** What was seen in these places, for a comment. */
 export function countsOf(places: readonly SeenValue[]): string {
-  const bySource = new Tally();
-  for (const [key, count] of summed(places.map(({ sources }) => sources)).ranked())
-    for (const source of key.split(" ").filter(Boolean)) bySource.add(source, count);
-  const origins = bySource.ranked().map(([source, count]) => `${count} in ${source}`);
+  const traced = originsIn(summed(places.map(({ sources }) => sources)), () => true);
+  const origins = rankedReferences(traced).map(([source, count]) => `${count} in ${source}`);
   const values = summed(places.flatMap(({ isSecret, values }) => (isSecret ? [] : values)));
   const examples = values
     .ranked()
     .slice(0, MAX_EXAMPLES)
     .filter(([, count]) => count >= MIN_EXAMPLE_COUNT)
-    .map(([value, count]) => `${showHidden(JSON.stringify(value))} (${count})`);
+    .map(([value, count]) => `${shown(value)} (${count})`);
   const distinct = values.size === 0 ? "" : `, ${values.isFull ? "over " : ""}${values.size} different`;
   const total = places.reduce((sum, { count }) => sum + count, 0);
   return [
-    `${counted(total, "value")}${distinct}: ${origins.slice(0, MAX_SOURCES).join(", ") || "none was traced"}.`,
+    `${counted(total, "value")}${distinct}: ${origins.slice(0, MAX_SOURCES_SHOWN).join(", ") || "none was traced"}.`,
     ...(examples.length > 0 ? [`Commonest: ${examples.join(", ")}.`] : []),
   ].join(" ");
 }
@@ -92,8 +114,9 @@ export class SharedQuestions {
   /** Gives the reference to the rule that asks this, unless results do not account for its values. */
   share(question: Question): string | undefined {
     const { seen, isUsable, ruleWith } = question;
-    const { references, count } = coverOf(seen.sources, isUsable);
-    const source = references.map(toolOf).find(Boolean);
+    const cover = coverOf(originsIn(seen.sources, isUsable));
+    const count = cover.reduce((sum, it) => sum + it.count, 0);
+    const source = cover.map(({ reference }) => toolOf(reference)).find(Boolean);
     if (!source || seen.isSecret || count * 2 <= seen.count) return undefined;
     // A name of one word, such as `id`, may mean another thing in each tool.
     const meaning = wordsOf(seen.name).length > 1 ? seen.name : [seen.name, source];
@@ -110,12 +133,11 @@ export class SharedQuestions {
     const lines = [...this.#groups.values()].flatMap(({ name, questions }) => {
       const { isUsable, ruleWith } = questions[0] as Question;
       const places = questions.map(({ seen }) => seen);
-      // What some users typed, others will, even where a result happened to have it too.
-      const { references, count } = coverOf(summed(places.map(({ sources }) => sources)), isUsable, "user_message");
-      for (const reference of references) proposed.add(toolOf(reference) ?? "");
+      const proposals = proposalsFor(places, isUsable);
+      for (const reference of proposals.flat()) proposed.add(toolOf(reference) ?? "");
       return [
         `# DECIDE (${counted(new Set(questions.map(({ tool }) => tool)).size, "tool")}): ${countsOf(places)}`,
-        `# This would pass ${count} of them: in: ${flow(references).replaceAll('"', "")}`,
+        ...proposalLines(proposals, places, isUsable),
         `${name}: ${flow(ruleWith({ in: `sets.${UNDECIDED}` }))}`,
       ];
     });

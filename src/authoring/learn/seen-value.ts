@@ -11,6 +11,8 @@ export type SeenType = (typeof STRING_TYPES)[number] | "string" | "empty" | "num
 
 /** Says where one value of a call may have come from. */
 export interface Tracer {
+  /** Names the run, or in a log the conversation or request. */
+  readonly run: string;
   /** The references to the host's context, and `user_message`, under which it would pass. */
   sources(value: string | number, type: SeenType): string[];
   /** The references to the earlier results of this run that held it. */
@@ -47,7 +49,12 @@ export class SeenValue {
   hasStatements = false;
   /** Of its scalars, by the sources of each, with spaces between. One with no source has the empty key. */
   readonly sources = new Tally();
+  /** The same keys, counted once in each run. */
+  readonly sourceRuns = new Tally();
+  /** A value for each of those keys. */
+  readonly examples = new Map<string, string>();
   readonly values = new Tally();
+  readonly #lastRuns = new Map<string, string>();
 
   constructor(
     readonly name: string,
@@ -93,7 +100,13 @@ export class SeenValue {
       this.values.add(text);
       return;
     }
-    this.sources.add([...tracer.sources(value, type), ...tracer.results(value)].join(" "));
-    if (!this.isSecret && text.length <= MAX_SHOWN_LENGTH && !tracer.isSecret(value)) this.values.add(text);
+    const key = [...tracer.sources(value, type), ...tracer.results(value)].join(" ");
+    const mayBeShown = !this.isSecret && text.length <= MAX_SHOWN_LENGTH && !tracer.isSecret(value);
+    this.sources.add(key);
+    if (mayBeShown) this.values.add(text);
+    if (this.sourceRuns.isFull || this.#lastRuns.get(key) === tracer.run) return;
+    this.#lastRuns.set(key, tracer.run);
+    this.sourceRuns.add(key);
+    if (mayBeShown) this.examples.set(key, text);
   }
 }

@@ -1,5 +1,8 @@
 const MAX_KEYS = 1000;
 
+/** What fewer runs than this show may be a few attacks, so it must not decide what runs unasked. */
+export const MIN_RUNS = 5;
+
 /** Counts by key, in bounded memory: once it is full, new keys are passed over. */
 export class Tally {
   readonly #counts = new Map<string, number>();
@@ -27,17 +30,42 @@ export function roundedUp(amount: number): number {
   return ([1, 2, 5].find((digit) => digit * power >= amount) ?? 10) * power;
 }
 
+/** The largest figure of each of the few runs or days that had the largest. */
+export class Peaks {
+  readonly #peaks = new Map<string, number>();
+
+  add(run: string, figure: number): void {
+    this.#peaks.set(run, Math.max(figure, this.#peaks.get(run) ?? 0));
+    if (this.#peaks.size <= MIN_RUNS) return;
+    const { common } = this;
+    for (const [key, peak] of this.#peaks) if (peak === common && this.#peaks.size > MIN_RUNS) this.#peaks.delete(key);
+  }
+
+  get areFew(): boolean {
+    return this.#peaks.size < MIN_RUNS;
+  }
+
+  /** The most that `MIN_RUNS` of them reached, or that all did if they are few. */
+  get common(): number {
+    return Math.min(...this.#peaks.values());
+  }
+
+  get largest(): number {
+    return Math.max(...this.#peaks.values());
+  }
+}
+
 /** How figures are spread, to the nearest round figure above. */
 export class Spread {
   readonly #counts = new Map<number, number>();
   count = 0;
-  largest = 0;
+  readonly peaks = new Peaks();
 
-  add(figure: number): void {
+  add(run: string, figure: number): void {
     const round = roundedUp(figure);
     this.#counts.set(round, (this.#counts.get(round) ?? 0) + 1);
     this.count++;
-    this.largest = Math.max(this.largest, figure);
+    this.peaks.add(run, figure);
   }
 
   /** The least round figure that this share of the figures does not pass. */

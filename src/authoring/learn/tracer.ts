@@ -62,6 +62,7 @@ export class RunTracer implements Tracer {
   #secrets: string[] = [];
 
   constructor(
+    readonly run: string,
     context: PartialContext,
     private readonly typedValues: Policy,
   ) {

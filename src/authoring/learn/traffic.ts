@@ -7,13 +7,14 @@ import { layered, type PartialContext } from "../context.js";
 import { effectByName } from "../meanings.js";
 import { Payments } from "./payments.js";
 import { SeenValue } from "./seen-value.js";
-import { Tally } from "./tally.js";
+import { Peaks, Tally } from "./tally.js";
 import { RunTracer, typedValuePolicy } from "./tracer.js";
 
 /** What was seen of one tool. */
 export interface SeenTool {
   args: SeenValue;
   payments: Payments;
+  runs: Peaks;
 }
 
 // A model can invent any number of names.
@@ -29,8 +30,8 @@ export class Traffic {
   calls = 0;
   /** A trace has no times, so its runs stand in for days. */
   hasDays = true;
-  /** The most changes, and the most money in each currency, of one principal in one day. */
-  readonly busiest = new Map<string, number>();
+  /** One principal's busiest days, by `calls` that change things, by sums such as `traced USD`, and by `all USD payments`. */
+  readonly busiest = new Map<string, Peaks>();
   readonly #totals = new LRUCache<string, number>({ max: MAX_OPEN_DAYS });
 
   private constructor(
@@ -54,11 +55,12 @@ export class Traffic {
 
   #addRun(file: string, line: Line): void {
     const { context, calls } = readRun(file, line);
-    const tracer = new RunTracer(layered(this.context, context) as PartialContext, this.typedValues);
+    const run = `${file}:${line.number}`;
+    const tracer = new RunTracer(run, layered(this.context, context) as PartialContext, this.typedValues);
     this.hasDays = false;
     for (const { tool, args = {}, result, error } of calls) {
       if (error) this.passedOver.add(tool);
-      else this.#addCall(tool, args, tracer, `${file}:${line.number}`);
+      else this.#addCall(tool, args, tracer, run);
       if (!error) tracer.note(tool, args, result);
     }
   }
@@ -68,7 +70,9 @@ export class Traffic {
     const { kind, decision, observed, tool, args, tenant, principal, at } = record;
     if (kind !== "decision" || decision?.code === "replayed") return;
     const ran = (observed || decision?.outcome === "allow") && !record.argsCut;
-    const tracer = new RunTracer(layered(this.context, contextOfRecord(record)) as PartialContext, this.typedValues);
+    const context = layered(this.context, contextOfRecord(record)) as PartialContext;
+    const run = JSON.stringify([tenant, principal, record.conversationId ?? record.requestId ?? line.number]);
+    const tracer = new RunTracer(run, context, this.typedValues);
     this.#addCall(tool, ran ? args : undefined, tracer, JSON.stringify([tenant, principal, Math.floor(at / DAY_MS)]));
   }
 
@@ -79,20 +83,27 @@ export class Traffic {
       this.passedOver.add(tool);
       return;
     }
-    const seen = this.tools.get(tool) ?? { args: new SeenValue(""), payments: new Payments() };
+    const seen = this.tools.get(tool) ?? { args: new SeenValue(""), payments: new Payments(), runs: new Peaks() };
     this.tools.set(tool, seen);
     this.calls++;
+    seen.runs.add(tracer.run, 1);
     tracer.hear(args);
     seen.args.add(args, tracer);
     if (effectByName(tool) === "read") return;
     this.#count(day, "calls", 1);
     const paid = seen.payments.add(args, tracer);
-    if (paid?.isTraced) this.#count(day, paid.currency, paid.amount);
+    if (!paid) return;
+    for (const kind of paid.isTraced ? ["all", "traced"] : ["all"]) {
+      this.#count(day, `${kind} ${paid.currency}`, paid.amount);
+      this.#count(day, `${kind} ${paid.currency} payments`, 1);
+    }
   }
 
   #count(day: string, what: string, amount: number): void {
     const total = (this.#totals.get(what + day) ?? 0) + amount;
     this.#totals.set(what + day, total);
-    this.busiest.set(what, Math.max(total, this.busiest.get(what) ?? 0));
+    const peaks = this.busiest.get(what) ?? new Peaks();
+    this.busiest.set(what, peaks);
+    peaks.add(day, total);
   }
 }
