@@ -61,6 +61,17 @@ onBothStores((store) => {
     expect(await found("", { tenants: [] })).toBe("");
   });
 
+  test("a search passes over the keys of a record's details, and takes an accent in either form", async () => {
+    const { refund, log } = await deskWith(store);
+    await refund("ceiling", { customer: "cus_X", amount: 600_000, memo: "Zo\u00eb" });
+    await refund("daily", { customer: "cus_Y", amount: 300_000, memo: "Zoe\u0308" });
+    const found = async (text) => (await log.search({ text })).records.map(({ requestId }) => requestId).join();
+    for (const text of ["over budget", "BUDG", "budgets.daily"]) expect(await found(text), text).toBe("daily");
+    for (const text of ["file", "line", "null", "rule", "path", "line:"]) expect(await found(text), text).toBe("");
+    expect(await found("money.max")).toBe("ceiling");
+    for (const text of ["zo\u00eb", "ZOE\u0308"]) expect(await found(text), text).toBe("daily,ceiling");
+  });
+
   test("replays are counted, filtered and exported apart from allowed calls", async () => {
     const { refund, log } = await deskWith(store);
     for (const _ of [1, 2, 3]) await refund("r1", { customer: "cus_X", amount: 8000 });

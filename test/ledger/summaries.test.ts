@@ -68,7 +68,8 @@ function hasWord(record, word) {
   const text = [tool, principal, tenant, kind, outcome, stage, code, args, conversation_id].join(" ");
   const escaped = (character) => `\\u{${character.codePointAt(0).toString(16)}}`;
   patterns[word] ??= new RegExp(
-    [word, JSON.stringify(word).slice(1, -1)]
+    [word, word.normalize("NFC"), word.normalize("NFD")]
+      .flatMap((form) => [form, JSON.stringify(form).slice(1, -1)])
       .map((spelling) => Array.from(spelling, (one) => `[${casesOf(one).map(escaped).join("")}]`).join(""))
       .join("|"),
     "u",

@@ -30,6 +30,12 @@ const SHOWN_AS: [RegExp, Values][] = [
   [/^(would|have|been|observed)$/i, { observed: 1 }],
 ];
 
+// What the JSON of `details` has beside its values. Nobody is shown it.
+// biome-ignore format: one list
+const DETAILS_SYNTAX = [
+  ":null", '"rule":', '"path":', '"file":', '"line":', '"budget":', '"limit":', '"agents":', '"roles":', '"argsCut":true',
+];
+
 // These bound the size of the statement that asks the summaries.
 const MAX_TEXT_KEYS = 24;
 const MAX_TENANTS_ASKED = 16;
@@ -53,6 +59,13 @@ function valuesOf(filter: LogFilter): Values {
 
 function shownAs(word: string): Values[] {
   return SHOWN_AS.filter(([pattern]) => pattern.test(word)).map(([, values]) => values);
+}
+
+/** SQL for the texts in which a word is sought. Only the syntax that has the word is taken out, since that takes time. */
+function columnsFor(word: string): string[] {
+  const inTheWay = DETAILS_SYNTAX.filter((syntax) => syntax.toUpperCase().includes(word.toUpperCase()));
+  const details = inTheWay.reduce((sql, syntax) => `replace(${sql}, '${syntax}', ': ')`, "details");
+  return SEARCHED.map((column) => (column === "details" ? details : column));
 }
 
 function hasValues(values: Values): Statement {
@@ -99,7 +112,7 @@ export function whereOf(dialect: Dialect, filter: LogFilter): Statement {
       // The plus keeps the planner on the order of ids, which the pages follow.
       ...timeTests(filter, "+at"),
     }),
-    wordSearch(dialect, SEARCHED, filter.text, (word) =>
+    wordSearch(dialect, columnsFor, filter.text, (word) =>
       anyOf(...shownAs(word).map(hasValues), inConversationId(dialect, word, filter)),
     ),
   );

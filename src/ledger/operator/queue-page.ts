@@ -23,7 +23,7 @@ function withWords(
 ): Statement {
   const texts = verbatim(joinedText([...SEARCHED, ...searched]));
   return composed`FROM (SELECT id, minor, ${texts} AS words ${rows} LIMIT ${Number.MAX_SAFE_INTEGER} OFFSET 0) listed
-    WHERE ${wordSearch(dialect, ["words"], text)}`;
+    WHERE ${wordSearch(dialect, () => ["words"], text)}`;
 }
 
 /** The ids on one page of a queue, and how many match in all. */

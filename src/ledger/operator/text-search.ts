@@ -59,7 +59,7 @@ function amountsIn(word: string): number[] {
   return whole === undefined ? [] : fractions.map((digits) => Number(whole.replaceAll(",", "") + digits));
 }
 
-/** The words of a search, each with how it may be stored: as it is, within JSON text, or as an amount. */
+/** The words of a search, each with how it may be stored: with accents in either form, within JSON text, or as an amount. */
 export function wordsOf(text = ""): { word: string; spellings: string[]; amounts: number[] }[] {
   // Values are shown in quotes, and people copy those too.
   const words = new Set(text.split(/\s+/).map((word) => word.replace(/^["“]|["”,:]$/g, "")));
@@ -67,18 +67,25 @@ export function wordsOf(text = ""): { word: string; spellings: string[]; amounts
   if (words.size > MAX_WORDS) throw new LedgerError("invalid", `A search can have at most ${MAX_WORDS} words.`);
   return [...words].map((word) => ({
     word,
-    spellings: [...new Set([word, JSON.stringify(word).slice(1, -1)])],
+    spellings: [
+      ...new Set(
+        [word, word.normalize("NFC"), word.normalize("NFD")].flatMap((form) => [
+          form,
+          JSON.stringify(form).slice(1, -1),
+        ]),
+      ),
+    ],
     amounts: amountsIn(word),
   }));
 }
 
 /**
- * SQL that is true of a row that has every word of a text: in one of these columns, as its amount, or wherever
+ * SQL that is true of a row that has every word of a text: in one of its columns, as its amount, or wherever
  * `elsewhere` looks. Columns may hold JSON text.
  */
 export function wordSearch(
   dialect: Dialect,
-  columns: readonly string[],
+  columnsFor: (word: string) => readonly string[],
   text: string | undefined,
   elsewhere?: (word: string) => Statement,
 ): Statement {
@@ -87,7 +94,7 @@ export function wordSearch(
       anyOf(
         ...(elsewhere ? [elsewhere(word)] : []),
         ...amounts.map((minor) => conditions({ "minor = ?": minor })),
-        ...spellings.map((spelling) => textSearch(dialect, columns, spelling)),
+        ...spellings.map((spelling) => textSearch(dialect, columnsFor(word), spelling)),
       ),
     ),
   );
