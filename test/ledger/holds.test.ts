@@ -149,11 +149,13 @@ onBothStores((store) => {
     const { gate, time, run, code } = await openDesk(store, { policy: { ...payments(), holds: { max_pending: 2 } } });
     const tickets = await Promise.all([..."abc"].map((text) => run(undefined, "export", { text })));
     const codes = tickets.map(({ decision }) => decision.code);
-    expect(codes).toEqual(["approval_required", "approval_required", "too_many_holds"]);
+    expect(codes.toSorted()).toEqual(["approval_required", "approval_required", "too_many_holds"]);
+    // Calls that run side by side reach the ledger in any order.
+    const held = codes.indexOf("approval_required");
     expect(await code("r", "export", { text: "c" }, { principal: { id: "bob" } })).toBe("approval_required");
-    await gate.holds.approve(tickets[0].decision.holdId, SAM);
-    expect(await code(undefined, "export", { text: "a" })).toBe("allowed");
-    expect(await code(undefined, "export", { text: "a" })).toBe("approval_required");
+    await gate.holds.approve(tickets[held].decision.holdId, SAM);
+    expect(await code(undefined, "export", { text: "abc"[held] })).toBe("allowed");
+    expect(await code(undefined, "export", { text: "abc"[held] })).toBe("approval_required");
     time.now += DAY;
     expect(await code("r", "export", { text: "c" })).toBe("approval_required");
   });
