@@ -1,6 +1,8 @@
 import { isRecord, type Json } from "../json/value.js";
 import { startOf } from "../json/visible.js";
+import { type Reading, readingsOf } from "./readings.js";
 import { SECRET } from "./secret.js";
+import { isOwnToken, isWholeWord } from "./standing-alone.js";
 
 /** A shorter secret counts only as a word or a number of its own, or it would blot out ordinary text. */
 export const MIN_EMBEDDED_LENGTH = 6;
@@ -10,9 +12,13 @@ const HINT_BASE = 0x01000193;
 const MAX_EFFORT = 2 ** 24;
 const EFFORT_PER_COMPARISON = 64;
 // People type a card number or a code in groups.
-const GAP = /[\s\-.]/u;
+const GAP = /[\s\p{Pd}.+]/u;
+const [PLUS, SPACE] = [0x2b, 0x20];
+const PIN = /^(?:[\p{L}\p{N}]{1,5}|\d{6,8})$/u;
+// A character and a gap, as a URL escapes them.
+const MAX_WRITTEN_LENGTH = "%E5%AF%86%20".length;
 
-/** Takes secrets out of text that people and tools wrote, where they stand in any letter case or grouping. */
+/** Takes secrets out of text that people and tools wrote, where they stand in any letter case, grouping or escaping. */
 export interface Masker {
   apply(text: string): string;
   /** The most characters that one secret can take up. */
@@ -31,12 +37,15 @@ export interface KnownSecret {
   digest: string;
   /** A quick hash of its start, which spares a digest at nearly every place. Without one, every place is tried. */
   hint?: number;
+  /** It is so short that ids and dates have it by chance, so it counts only as a token of its own. */
+  isPin?: boolean;
 }
 
 type Digest = (text: string) => string;
 
 interface Sought {
   length: number;
+  isPin?: boolean;
   is(plain: string): boolean;
 }
 
@@ -52,7 +61,8 @@ function squeezed(text: string): { plain: string; places: Uint32Array } {
     const isGap = (code < 48 || code > 127) && GAP.test(lowered[at] as string);
     // Only one gap in a row is passed over, which bounds the room that a secret takes.
     if (!isGap || isAfterGap) {
-      kept.writeUInt16LE(code, 2 * length);
+      // A form has a plus for each space.
+      kept.writeUInt16LE(code === PLUS ? SPACE : code, 2 * length);
       places[length++] = at;
     }
     isAfterGap = isGap;
@@ -60,10 +70,9 @@ function squeezed(text: string): { plain: string; places: Uint32Array } {
   return { plain: kept.toString("utf16le", 0, 2 * length), places };
 }
 
-/** A secret as it is sought: as written, and as JSON or a URL escapes it. */
-function spellingsOf(secret: string): string[] {
-  const written = [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret.toWellFormed())];
-  return [...new Set(written.map((text) => squeezed(text.trim()).plain))].filter(Boolean);
+/** A secret as it is sought. */
+function plainOf(secret: string): string {
+  return squeezed(readingsOf(secret.trim())[0].text).plain;
 }
 
 function hintOf(plain: string): number {
@@ -73,13 +82,11 @@ function hintOf(plain: string): number {
   return hint;
 }
 
-/** What is kept of a secret, for each of its spellings. */
+/** What is kept of a secret. Nothing is, of a blank one. */
 export function knownSecrets(secret: string, digest: Digest): KnownSecret[] {
-  return spellingsOf(secret).map((plain) => ({ length: plain.length, digest: digest(plain), hint: hintOf(plain) }));
-}
-
-function runsOn(text: string, at: number): boolean {
-  return at > 0 && /^(?:\p{L}{2}|\p{N}{2})$/u.test(text.slice(at - 1, at + 1));
+  const plain = plainOf(secret);
+  const isPin = PIN.test(secret.trim().normalize("NFKC"));
+  return plain ? [{ length: plain.length, digest: digest(plain), hint: hintOf(plain), isPin }] : [];
 }
 
 /** Masks these secrets, and those that are known by their digests. */
@@ -97,33 +104,34 @@ export function maskerOf(
     const alike = byHint.get(hint ?? 0) ?? [];
     alike.push(secret);
     sought.set(width, byHint.set(hint ?? 0, alike));
-    longest = Math.max(longest, 2 * secret.length);
+    longest = Math.max(longest, MAX_WRITTEN_LENGTH * secret.length);
   }
-  for (const plain of new Set([...secrets].flatMap(spellingsOf)))
-    seek(hintOf(plain), { length: plain.length, is: (found) => found === plain });
+  for (const plain of new Set([...secrets].map(plainOf)))
+    if (plain) seek(hintOf(plain), { length: plain.length, is: (found) => found === plain });
   for (const secret of known)
-    if (secret.length > 0) seek(secret.hint, { length: secret.length, is: (found) => digest(found) === secret.digest });
+    if (secret.length > 0) seek(secret.hint, { ...secret, is: (found) => digest(found) === secret.digest });
   if (longest === 0) return MASK_NONE;
   let effort = 0;
 
-  function apply(text: string): string {
+  /** Reports where each secret in a reading starts and ends in the text as written. */
+  function find({ text, origin }: Reading, report: (start: number, end: number) => void): void {
     const { plain, places } = squeezed(text);
-    let hidden: Uint8Array | undefined;
     /** Hides the secrets that start at a place, and says how far they reach. */
     function hide(at: number, candidates: readonly Sought[]): number {
       let reach = 0;
-      for (const { length, is } of candidates) {
+      for (const { length, isPin, is } of candidates) {
         const isSpent = effort > MAX_EFFORT;
         const taken = Math.min(length, plain.length - at);
         const [start, end] = [places[at] as number, (places[at + taken - 1] as number) + 1];
         const mayFit =
-          taken === length && (length >= MIN_EMBEDDED_LENGTH || !(runsOn(text, start) || runsOn(text, end)));
+          !isSpent &&
+          taken === length &&
+          (isPin ? isOwnToken(text, start, end) : length >= MIN_EMBEDDED_LENGTH || isWholeWord(text, start, end));
         if (!isSpent && !(mayFit && is(plain.slice(at, at + length)))) {
           effort += mayFit ? length + EFFORT_PER_COMPARISON : 1;
           continue;
         }
-        hidden ??= new Uint8Array(text.length);
-        hidden.fill(1, start, end);
+        report(origin(start), origin(end));
         if (isSpent) return taken;
         reach = Math.max(reach, taken);
       }
@@ -139,6 +147,16 @@ export function maskerOf(
         hint =
           (Math.imul(hint, HINT_BASE) + plain.charCodeAt(at + width) - Math.imul(plain.charCodeAt(at), leaving)) | 0;
       }
+    }
+  }
+
+  function apply(text: string): string {
+    let hidden: Uint8Array | undefined;
+    for (const reading of readingsOf(text)) {
+      find(reading, (start, end) => {
+        hidden ??= new Uint8Array(text.length);
+        hidden.fill(1, start, end);
+      });
     }
     let [masked, from] = ["", 0];
     for (let at = hidden?.indexOf(1) ?? -1; hidden && at >= 0; at = hidden.indexOf(1, from)) {

@@ -117,7 +117,6 @@ function answeredCall(
     naming: call.keys?.naming ?? "",
     case: call.keys?.described.case,
     secrets,
-    copies: masked?.copies,
     // What a result echoes is judged against the arguments that ran.
     args: masked?.withCopies === undefined ? (call.args ?? undefined) : JSON.stringify(masked.withCopies),
     conversationKey: call.conversation?.key,

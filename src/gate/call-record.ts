@@ -72,7 +72,7 @@ export function recordOf(engine: Engine, rules: Rules, caller: Caller, judged: J
     args: masked ? storable(JSON.stringify(masked.args)) : null,
     context: contextOf(engine, rules, caller, judged),
     hasSecrets: masked !== undefined && masked.secrets.length > 0,
-    secretIsSpread: hasCopies,
+    secretCopyAt: masked?.copyAt,
     keys: effect && new CallKeys(subject, caller, effect, secretKey, repeatWindowMs !== undefined),
     denial,
     holds: denial ? [] : keptReasons(judged.holds ?? []),

@@ -11,6 +11,7 @@ import { History } from "./evidence/history.js";
 import { KnownSecrets } from "./known-secrets.js";
 import { bareLease } from "./lease-token.js";
 import { TurnQueues } from "./patience.js";
+import { maskingNotes } from "./rejection-notes.js";
 import { Reloader } from "./reload.js";
 import { BoundRequest } from "./request.js";
 import { rulesOf } from "./rules.js";
@@ -72,6 +73,7 @@ export async function createGate(options: GateOptions): Promise<Gate> {
     throw error;
   }
   const reloader = new Reloader(engine, options.watchPolicy === true);
+  const notes = maskingNotes(ledger);
   const isTracked = (callId: string): boolean => !observeOnly || callId !== UNTRACKED.callId;
 
   const gate: Gate = {
@@ -91,14 +93,14 @@ export async function createGate(options: GateOptions): Promise<Gate> {
     holds: {
       ...ledger.holds,
       approve: (id, answer) => engine.answers.after(ledger.holds.approve(id, answer)),
-      reject: (id, answer) => engine.answers.after(ledger.holds.reject(id, answer)),
+      reject: (id, answer) => engine.answers.after(notes.reject(id, answer)),
     },
     calls: {
       ...ledger.calls,
       resolve: (id, answer) => ledger.calls.resolve(id, answer, inForce.policy.holds.selfApproval),
     },
     forService: {
-      links: { ...ledger.links, answer: (...answer) => engine.answers.after(ledger.links.answer(...answer)) },
+      links: { ...ledger.links, answer: (...answer) => engine.answers.after(notes.answer(...answer)) },
       mailbox: ledger.mailbox,
       summaries: ledger.summaries,
     },
@@ -116,6 +118,7 @@ export async function createGate(options: GateOptions): Promise<Gate> {
     async close() {
       reloader.stop();
       engine.answers.stop();
+      await engine.secrets.close();
       await engine.conversations.close();
       await ledger.close();
     },

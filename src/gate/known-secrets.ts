@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import { type KnownSecret, knownSecrets, MASK_ALL, type Masker, maskerOf } from "../approval/masking.js";
 import type { Ledger } from "../ledger/contract.js";
 import type { StoredSource } from "../ledger/sources.js";
-import { keyOf } from "../ledger/storage/text.js";
+import { keyOf, label } from "../ledger/storage/text.js";
 import { historyName, type Whose } from "./evidence/history.js";
 import { isTelling } from "./secret-copies.js";
 import type { Masked } from "./secrets.js";
@@ -32,6 +32,7 @@ export interface Carried {
 export class KnownSecrets {
   /** By the prefix of their ids, oldest first. It also serves calls that run side by side. */
   readonly #cache = new LRUCache<string, Map<string, Entry>>({ maxSize: MAX_CACHED });
+  readonly #writes = new Set<Promise<unknown>>();
   /** A host has marked a secret that the policy does not. */
   areMarkedByHost = false;
 
@@ -72,12 +73,29 @@ export class KnownSecrets {
     };
   }
 
+  /** Makes a write with a masker of the secrets as they are now. If they cannot be read, it masks everything. */
+  async writeMasked(whose: Whose, write: (copies: Masker) => Promise<unknown>): Promise<void> {
+    const writing = this.recall(whose).then(
+      ({ masker }) => write(masker()),
+      () => write(MASK_ALL),
+    );
+    this.#writes.add(writing);
+    await writing.finally(() => this.#writes.delete(writing));
+  }
+
+  /** Waits for those writes, of which the ledger may not know yet. */
+  async close(): Promise<void> {
+    await Promise.allSettled(this.#writes);
+  }
+
   /** The first takes new secrets. With no conversation id, the principal's calls of this hour and the last stand in. */
   #prefixesOf(whose: Whose): [string, ...string[]] {
     const kind = this.ledger.namespace.observed ? "o" : "s";
     if (whose.conversationId !== undefined) return [keyOf(historyName(whose)) + kind];
     const hour = Math.floor(this.clock() / HOUR_MS);
-    return [keyOf(whose.tenant, whose.principal, hour) + kind, keyOf(whose.tenant, whose.principal, hour - 1) + kind];
+    // As the ledger stores them, since a hold or a leased call is read from there.
+    const who = [whose.tenant, whose.principal].map(label);
+    return [keyOf(...who, hour) + kind, keyOf(...who, hour - 1) + kind];
   }
 
   #entriesOf(prefix: string, call: Masked | undefined): [string, Entry][] {
@@ -86,7 +104,8 @@ export class KnownSecrets {
       const isDoubtful = !(marked.has(text) && isTelling(text)) || undefined;
       return knownSecrets(text, (plain) => this.#digest(plain)).map((secret): [string, Entry] => [
         prefix + this.#digest([prefix, secret.digest, isDoubtful].join()),
-        { secret, isDoubtful },
+        // A CVC is typed as one more group after its card's number, and a mask in evidence bars no call.
+        { secret: isDoubtful ? { ...secret, isPin: false } : secret, isDoubtful },
       ]);
     });
   }

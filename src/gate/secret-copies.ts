@@ -41,34 +41,35 @@ export function withoutCopies(masked: Masked, carried: Pick<Carried, "masker">, 
   const telling = carried.masker(masked.secrets.filter(isTelling));
   const own = maskerOf(masked.secrets.filter(isTelling));
   let denial: Finding | undefined;
-  let hasCopies = false;
+  let copyAt: string | undefined;
 
-  function mask(value: Json): Json {
+  function mask(value: Json, path: string): Json {
     const hidden = maskJson(value, copies);
-    hasCopies ||= hidden !== value;
+    if (hidden !== value) copyAt ??= path;
     return hidden;
   }
   function visit(value: Json, declared: ValueRule | undefined, path: string, isHeldAbove: boolean): Json {
-    if (!declared || (isFreeText(declared) && !declared.fields && !declared.items)) return mask(value);
+    if (!declared || (isFreeText(declared) && !declared.fields && !declared.items)) return mask(value, path);
     const holds = isHeldAbove || declared.holds;
     const { items, fields } = declared;
     if (items && Array.isArray(value)) return value.map((item, at) => visit(item, items, `${path}[${at}]`, holds));
     if (declared.type === "object" && isRecord(value)) {
       const entries = Object.entries(value).map(([key, item]) => {
         const field = fields?.get(key);
-        if (!field) return [mask(key), mask(item)];
+        const shownKey = field ? key : (mask(key, path) as string);
+        const inner = field || /^\w{1,64}$/.test(shownKey) ? `${path}.${shownKey}` : path;
         // Such as `confirm_password`, which says what it holds.
-        return [key, isSecretName(key) ? mask(item) : visit(item, field, `${path}.${key}`, holds)];
+        return [shownKey, isSecretName(key) ? mask(item, inner) : visit(item, field, inner, holds)];
       });
       return Object.fromEntries(entries);
     }
     const isSmallNumber = typeof value === "number" && String(value).length < MIN_EMBEDDED_LENGTH;
     if (isSmallNumber || isKnownAnyway(declared, holds) || maskJson(value, telling) === value) return value;
     if (maskJson(value, own) !== value) denial ??= copyDenial(declared, path);
-    return mask(value);
+    return mask(value, path);
   }
   const args = visit(masked.args, rule?.args, "args", false);
-  return { ...masked, args, copies, denial, withCopies: hasCopies ? masked.args : undefined };
+  return { ...masked, args, copies, denial, copyAt, withCopies: copyAt ? masked.args : undefined };
 }
 
 /** What to remember of a call's secrets. One that is also its payee, say, may be no secret, and must not mask that payee. */

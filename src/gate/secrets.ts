@@ -43,6 +43,8 @@ export interface Masked {
   copies?: Masker;
   /** The arguments before such copies were masked in them, if any were. */
   withCopies?: Json;
+  /** The first argument that has such a copy. */
+  copyAt?: string;
   /** A copy is where no mask may be. */
   denial?: Finding;
 }

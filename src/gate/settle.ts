@@ -26,8 +26,8 @@ export interface AnsweredCall extends Omit<LeasedCall, "hasSecrets"> {
   isLocal?: boolean;
   /** Absent when the call had secrets and this process never saw them, so that it cannot seal the result. */
   secrets: readonly string[] | undefined;
-  /** Finds copies of the conversation's secrets. */
-  copies?: Masker;
+  /** The process that admitted it knew of secrets in its conversation. */
+  followsSecrets?: boolean;
 }
 
 /** The model reads a failure too, so it vouches for nothing but still counts against a value, whatever its shape. */
@@ -119,8 +119,13 @@ export async function settleRemote(engine: Engine, given: Lease, outcome: Outcom
   const { hasSecrets, ...call } = await engine.ledger.leased(lease);
   const withheld = withheldIn(given, engine.ledger);
   const secrets = withheld === undefined && !hasSecrets ? [] : withheld?.secrets;
-  const copies = withheld && secrets?.length === 0 ? (await engine.secrets.recall(call)).masker() : undefined;
-  const answered = { ...call, callId: lease.callId, args: withheld?.args ?? call.args, secrets, copies };
+  const answered = {
+    ...call,
+    callId: lease.callId,
+    args: withheld?.args ?? call.args,
+    secrets,
+    followsSecrets: !!withheld,
+  };
   await settle(engine, engine.rules, answered, lease, outcome);
 }
 
@@ -138,16 +143,20 @@ export async function settle(
   // Only a call that can be replayed needs its result kept.
   const isKept = status === "done" && policy.tools.get(tool)?.cases.some(({ effect }) => effect === "once") !== false;
   const { text, conversation, sources } = readingOf(engine, rules, call, outcome, status);
-  try {
-    await engine.ledger.settle({
+  const mayHaveCopies = rules.secrets.isInAnyTool || engine.secrets.areMarkedByHost || call.followsSecrets;
+  const write = (copies?: Masker): Promise<unknown> =>
+    engine.ledger.settle({
       lease,
       outcome: status,
-      result: isKept ? storedResult(text, secrets, engine.ledger, call.copies) : undefined,
+      result: isKept ? storedResult(text, secrets, engine.ledger, copies) : undefined,
       conversation,
       sources,
       keyIsUnused: status === "no_effect" && leftKeyUnused(outcome),
       repeatsKey: status === "no_effect" && outcome.status !== status && !isVerdict(outcome.failure ?? outcome.result),
     });
+  try {
+    // A secret may have come while the call ran.
+    await (mayHaveCopies && isKept && secrets?.length === 0 ? engine.secrets.writeMasked(call, write) : write());
   } catch (error) {
     if (sources) engine.history.failedToStore(call, sources);
     // The model gets the result all the same, so a `not_in` rule must know of it.

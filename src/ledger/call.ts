@@ -108,8 +108,8 @@ export interface GatedCall {
   readonly context: string | null;
   /** `args` has masks in it, so a hold of this call cannot be resumed from it. */
   readonly hasSecrets: boolean;
-  /** A copy of a secret is in another argument, where its mask hides something from whoever reads `args`. */
-  readonly secretIsSpread: boolean;
+  /** An argument that has a copy of a secret, whose mask hides something from whoever reads `args`. */
+  readonly secretCopyAt: string | undefined;
   /** Absent when no rule matched the call. Present on a denied call where it can be, so that a replay still wins. */
   readonly keys: CallKeys | undefined;
   /** The stateless stages' denial. Only a replay overrides it. */

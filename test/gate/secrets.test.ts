@@ -82,6 +82,16 @@ test("a secret is masked where another argument repeats it as a number", async (
   expect(records.join()).toContain('"again":"[secret]"');
 });
 
+test("the command line masks a secret in a rejection's note", async () => {
+  const ledger = join(folderWith(), "ledger.db");
+  const charge = { effect: "once", identity: "all", hold: "always", args: { card: { type: "text", secret: true } } };
+  const gate = await gateFor(JSON.stringify({ version: 1, tools: { charge } }), { ledger });
+  const request = gate.forRequest({ principal: { id: "u" }, requestId: "r" });
+  const { holdId } = (await request.admit({ tool: "charge", args: { card: "hushCard9" } })).decision;
+  await scopegate(["holds", "reject", holdId, "--as", "sam", "--note", "hushCard9 is stolen", "--ledger", ledger]);
+  expect((await gate.holds.get(holdId)).note).toBe("[secret] is stolen");
+});
+
 test("the command line reveals a copy when asked, and never the secret argument", async () => {
   const ledger = join(folderWith(), "ledger.db");
   const gate = await gateFor(POLICY, { ledger });

@@ -138,8 +138,7 @@ onBothStores((store) => {
   test.each([
     ["summer", "/home/ann/summer.txt", "/home/ann/[secret].txt"],
     ["welcome", "a.example/welcome", "a.example/[secret]"],
-    ["1234", "ord_1234", "ord_[secret]"],
-    ["1234", "INV-1234", "INV-[secret]"],
+    ["1234", "1234", "[secret]"],
     ["DE8937040044", "DE8937040044", "[secret]"],
   ])("an earlier secret %s does not bar %s, which the log can reveal", async (password, to, logged) => {
     const { here, there, records, gate } = await twoGates();
@@ -171,6 +170,55 @@ onBothStores((store) => {
     );
   });
 
+  test("evidence loses an earlier CVC that follows a grouped number", async () => {
+    const { here, there, gate } = await twoGates();
+    await attempt(here(), "login", { password: "737" });
+    const request = there({ userMessage: "Expires 12/2029 737" });
+    const { holdId } = (await request.admit({ tool: "ask", args: { text: "Bo" } })).decision;
+    expect((await gate.holds.get(holdId)).evidence.userMessages).toEqual(["Expires 12/2029 [secret]"]);
+  });
+
+  test("an earlier PIN in a date or an id bars no hold, and a copy is denied by its argument's name", async () => {
+    const { here, there } = await twoGates();
+    await attempt(here(), "login", { password: "1225" });
+    const ask = async (text) => (await there().admit({ tool: "ask", args: { text } })).decision;
+    expect(await ask("ORD-1225, ordered 2026-12-25")).toMatchObject({ outcome: "hold" });
+    expect(await ask("Her PIN is 1225.")).toMatchObject({
+      outcome: "deny",
+      path: "args.text",
+      message: expect.stringMatching(/^args\.text repeats a secret .* Leave/),
+    });
+  });
+
+  test.each(["c", undefined])("a rejection's note is stored without a secret (conversation: %s)", async (id) => {
+    const { here, gate, stored, time } = await twoGates();
+    const request = here({ conversationId: id });
+    time.now += HOUR - 1;
+    await attempt(request, "login", { password: "4000056655665556" });
+    const held = async (text) => (await request.admit({ tool: "ask", args: { text } })).decision.holdId;
+    const [first, second] = [await held("a"), await held("b")];
+    const link = await gate.holds.link(second, { ...SAM, baseUrl: "https://gate.example" });
+    time.now += 2 * HOUR;
+    const note = "Card 4000 0566 5566 5556 is stolen";
+    const rejected = [
+      await gate.holds.reject(first, { ...SAM, note }),
+      await gate.forService.links.answer(link.split("/").at(-1), "rejected", note),
+    ];
+    expect(rejected.map((hold) => hold.note)).toEqual(Array(2).fill("Card [secret] is stolen"));
+    expect(await stored()).not.toContain("0566 5566");
+  });
+
+  test.each([false, true])("a result loses a secret that came while its call ran (remote: %s)", async (remote) => {
+    const { here, there, gate, stored } = await twoGates();
+    const call = { tool: "note", args: { text: "plain" } };
+    const ticket = await there().admit(call, { remote });
+    await attempt(here(), "login", { password: "hushMeanwhile" });
+    const outcome = { status: "done", result: "audit: hushMeanwhile" };
+    await (remote ? gate.settle(ticket.lease, outcome) : ticket.settle(outcome));
+    expect(await stored()).not.toContain("hush");
+    expect(await here().admit(call)).toMatchObject({ status: "replayed", result: outcome.result });
+  });
+
   test("a remote call that another process settles keeps its result, and no secret", async () => {
     const { here, gate, stored } = await twoGates();
     for (const [tool, args] of [
@@ -188,7 +236,7 @@ onBothStores((store) => {
 
   test.each([false, true])("a mask does not let an echo pass for a tool's own word (remote: %s)", async (remote) => {
     const { here, gate } = await twoGates();
-    await attempt(here(), "login", { password: "evil" });
+    await attempt(here(), "login", { password: "evil.ex" });
     const ticket = await here().admit({ tool: "search", args: { text: "evil.example" } }, { remote });
     const outcome = { status: "done", result: { id: ["evil.example", "good.example"] } };
     await (remote ? gate.settle(ticket.lease, outcome) : ticket.settle(outcome));
@@ -225,6 +273,48 @@ onBothStores((store) => {
       "key",
     );
   });
+});
+
+const afterCall = (secret) => maskerOf([], knownSecrets(secret, String));
+
+test.each([
+  ["Tr0ub4dor@x!", "p=", "Tr0ub4dor%40x%21", "&q=%zz%ff"],
+  ["open  sesame+1", "p=", "open++sesame%2B1", ""],
+  ["a+b c/d@e", "", "a+b%20c/d@e", ""],
+  ["Пароль2027", "", "\\u041f\\u0430\\u0440\\u043E\\u043b\\u044c2027", ""],
+  ["Пароль😀", "%D0%B0%20", encodeURIComponent("пароль😀").toLowerCase(), "%D0%B0"],
+  ["Grüße", '"a\\n', "Gr\\u00fc\\u00dfe", '"'],
+  ["Grüße", "", "Gru\u0308ße", ""],
+  ['50%41"a/b\\n', "", '50%41\\"a\\/b\\\\n', ""],
+  ['50%41"a/b\\n', "", encodeURIComponent('50%41"a/b\\n'), ""],
+  ['say"when', "%7B%22", "say%5C%22when", "%22%7D"],
+  ["new_pass", "C:\\", "new_pass", ""],
+  ["42abcdef", "100%", "42abcdef", ""],
+  ["482193", "番号は", "４８２１９３", "です"],
+  ["４８２１", "It is ", "4821", "."],
+  ["我的密码", "他说", "我的密码", "是"],
+  ["비밀번호", "", "비밀번호", "입니다"],
+  ["4242424242424242", "", "4242–4242–4242–4242", ""],
+  ["4821", "pin%3D", "4821", "%26a"],
+  ["4821", "PIN-", "4821", ""],
+  ["4821", "new_pin_", "4821", ""],
+  ["4821", "cus_1 ", "4 8 2 1", ", 2 tries"],
+  ["482193", "code: ", "482-193", ""],
+  ["12.34", "", "12.34", ""],
+])("the secret %s is found in %s%s%s", (secret, before, copy, after) => {
+  const mask = afterCall(secret);
+  expect(mask.apply(before + copy + after)).toBe(`${before}[secret]${after}`);
+  expect(mask.longest).toBeGreaterThanOrEqual(copy.length);
+});
+
+test.each([
+  ["1225", "2026-12-25, 12-25, 12.25.2026, 12.25, 1225.50, $1225"],
+  ["1234", "ORD-1234 ord_1234 A1234 1234-B #1234 /orders/1234 555-1234 ORD%2D1234 ORD－１２３４"],
+  ["1234", "4000 1234, or 1234 5678"],
+  ["0000", "10:00:00 +0000"],
+  ["261225", "2026-12-25 acct_99261225 2612.25"],
+])("an earlier PIN %s is not found in %s", (pin, text) => {
+  expect(afterCall(pin).apply(text)).toBe(text);
 });
 
 test("a secret that was stored with no hint is still found", () => {

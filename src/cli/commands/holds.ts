@@ -3,6 +3,7 @@ import type { HoldStatus } from "../../approval/answer.js";
 import { coverText } from "../../approval/grant.js";
 import { evidenceSections } from "../../approval/hold-text.js";
 import { needsText } from "../../approval/quorum.js";
+import { maskingNotes } from "../../gate/rejection-notes.js";
 import { showSuspicious } from "../../json/visible.js";
 import type { Hold } from "../../ledger/contract.js";
 import { windowText as durationText } from "../../money/window.js";
@@ -119,7 +120,8 @@ export function define(command: Command): void {
         new Option("--expect <status>", "refuse unless the hold has this status").choices(["pending", "approved"]),
       )
       .action((id: string, { as, role, expect, note, remember, ...flags }: AnswerFlags) =>
-        withLedger(flags, async ({ holds }) => {
+        withLedger(flags, async (ledger) => {
+          const holds = { ...ledger.holds, ...maskingNotes(ledger) };
           (flags.json ? printJson : printHold)(
             await holds[answer](id, { by: { id: as, roles: role }, expect, note, remember }),
           );

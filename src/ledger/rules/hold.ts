@@ -39,14 +39,12 @@ const TOO_MANY: Cause = {
   ),
   at: ["holds", "max_pending"],
 };
-const SECRET_SPREAD: Cause = {
-  decision: refusal(
-    "deny",
-    "invalid_value",
-    "A secret argument's value is also in another argument. Leave it out there and try again.",
-    "args",
-  ),
-};
+
+function secretCopied(path: string): Cause {
+  const fault = "repeats a secret that this or an earlier call carried, so it cannot be shown to an approver";
+  const advice = "Leave the secret out of it and try again. If the call needs that value, tell the user.";
+  return { decision: refusal("deny", "invalid_value", `${path} ${fault}. ${advice}`, path) };
+}
 const APPROVED_AS_WRITTEN = refusal(
   "deny",
   "approved_as_written",
@@ -153,7 +151,7 @@ export function holdVerdict(
   const [cause] = reasons;
   if (approval || !cause) return { kind: "run", cause: allowed, approval, history, room };
   // The mask would keep part of the call from the approver, and the model chooses which part.
-  if (call.secretIsSpread) return { kind: "deny", cause: SECRET_SPREAD };
+  if (call.secretCopyAt) return { kind: "deny", cause: secretCopied(call.secretCopyAt) };
 
   // A hold of schema 1 has no gist, and by default an effect's name is its gist.
   const isReworded = (hold: HoldRow): boolean =>
