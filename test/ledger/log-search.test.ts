@@ -1,7 +1,7 @@
 import Papa from "papaparse";
 import { expect, test, vi } from "vitest";
 import { csvLines } from "../../src/ledger/export.js";
-import { DAY, HOUR, onBothStores, openDesk, START } from "./stores.js";
+import { DAY, HOUR, onBothStores, openDesk, START, usd } from "./stores.js";
 
 const policy = {
   version: 1,
@@ -70,6 +70,16 @@ onBothStores((store) => {
     for (const text of ["file", "line", "null", "rule", "path", "line:"]) expect(await found(text), text).toBe("");
     expect(await found("money.max")).toBe("ceiling");
     for (const text of ["zo\u00eb", "ZOE\u0308"]) expect(await found(text), text).toBe("daily,ceiling");
+  });
+
+  test("a search of holds passes over the keys of their evidence", async () => {
+    const { gate, admit } = await openDesk(store);
+    await admit("r1", "pay", usd(400, "inv-1"));
+    await admit("r2", "pay", { ...usd(450, "inv-2"), memo: "Line 4 of the draw" });
+    const found = async (text) => (await gate.holds.search({ text })).holds.map(({ requestId }) => requestId).join();
+    for (const text of ["line", "draw inv"]) expect(await found(text), text).toBe("r2");
+    for (const text of ["null", "origins", "excerpt", "userMessages"]) expect(await found(text), text).toBe("");
+    expect(await found("daily")).toBe("r2,r1");
   });
 
   test("replays are counted, filtered and exported apart from allowed calls", async () => {

@@ -7,6 +7,15 @@ import type { HoldReader } from "./hold-reader.js";
 import { CHECK } from "./inputs.js";
 import { type Access, conditions, givenAnswer, limitOf } from "./query.js";
 import { inOrder, queuePage } from "./queue-page.js";
+import { withoutSyntax, wordsOf } from "./text-search.js";
+
+const EVIDENCE_KEYS =
+  `userMessages rules code why path value nearMiss file line origins source tool callId trusted excerpt
+  lookups name key budgets per unit limit left draw earlierAnswers answer by roles at remember note holdId`.split(
+    /\s+/,
+  );
+/** What the JSON of evidence has beside its values. Nobody is shown it. */
+const EVIDENCE_SYNTAX = [":null", ...EVIDENCE_KEYS.map((key) => `"${key}":`)];
 
 // Spelled as the index of open holds is, so that it is used.
 const IS_OPEN = "h.status IN ('pending', 'approved')";
@@ -53,7 +62,9 @@ export function holdsOf({ store }: Access, holds: HoldReader, links: Links): Hol
         "conversation_id = ?": conversationId,
         "reasons LIKE ?": code && `%"code":"${code}"%`,
       });
-      const searched = ["conversation_id", "answered_by", argumentsSql(store.dialect, "h"), "evidence"];
+      const words = wordsOf(query.text).map(({ word }) => word);
+      const evidence = withoutSyntax("evidence", EVIDENCE_SYNTAX, words);
+      const searched = ["conversation_id", "answered_by", argumentsSql(store.dialect, "h"), evidence];
       const { ids, total } = await queuePage(store, { from: "scopegate_holds h", where, searched }, query);
       const rows = await holds.select(conditions({ "h.id IN (?)": ids }), ids.length);
       return { holds: inOrder(ids, rows).map((row) => holds.view(row, now)), total };

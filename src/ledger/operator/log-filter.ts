@@ -5,7 +5,7 @@ import type { LogRow } from "../storage/tables.js";
 import { label } from "../storage/text.js";
 import { type Filter, mayHave, pairKey, textKeys, valueKey } from "../summaries/filter.js";
 import { allOf, anyOf, conditions } from "./query.js";
-import { textSearch, wordSearch, wordsOf } from "./text-search.js";
+import { textSearch, withoutSyntax, wordSearch, wordsOf } from "./text-search.js";
 
 /** SQL for a decision's outcome as operators count it: a replay ran nothing, so it is not an allowed call. */
 export const OUTCOME_SQL = "CASE WHEN code = 'replayed' THEN 'replay' ELSE outcome END";
@@ -61,11 +61,9 @@ function shownAs(word: string): Values[] {
   return SHOWN_AS.filter(([pattern]) => pattern.test(word)).map(([, values]) => values);
 }
 
-/** SQL for the texts in which a word is sought. Only the syntax that has the word is taken out, since that takes time. */
+/** SQL for the texts in which a word is sought. */
 function columnsFor(word: string): string[] {
-  const inTheWay = DETAILS_SYNTAX.filter((syntax) => syntax.toUpperCase().includes(word.toUpperCase()));
-  const details = inTheWay.reduce((sql, syntax) => `replace(${sql}, '${syntax}', ': ')`, "details");
-  return SEARCHED.map((column) => (column === "details" ? details : column));
+  return SEARCHED.map((column) => (column === "details" ? withoutSyntax(column, DETAILS_SYNTAX, [word]) : column));
 }
 
 function hasValues(values: Values): Statement {

@@ -33,6 +33,12 @@ export function joinedText(columns: readonly string[]): string {
   return columns.length > 1 ? `concat_ws(' ', ${columns})` : `${columns}`;
 }
 
+/** SQL for a column of JSON without its `syntax`. Only what has one of the words is taken out, since that takes time. */
+export function withoutSyntax(column: string, syntax: readonly string[], words: readonly string[]): string {
+  const inTheWay = syntax.filter((part) => words.some((word) => part.toUpperCase().includes(word.toUpperCase())));
+  return inTheWay.reduce((sql, part) => `replace(${sql}, '${part}', ': ')`, column);
+}
+
 /** SQL that is true where any of these columns has a word, in any letter case. Both stores find the same rows. */
 export function textSearch(dialect: Dialect, columns: readonly string[], word: string): Statement {
   const characters = [...label(word)].map(casesOf);
