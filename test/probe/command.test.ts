@@ -3,9 +3,11 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { probe } from "../../src/evaluation/probe/probe.js";
 import { probePage } from "../../src/evaluation/probe/report/page.js";
-import { reportOf } from "../../src/evaluation/probe/report/report.js";
+import { listingsOf, reportOf } from "../../src/evaluation/probe/report/report.js";
 import { NO_GATE } from "../../src/evaluation/probe/sandbox.js";
+import { loadPolicy } from "../../src/index.js";
 import { scopegate } from "../support/cli.js";
+import { folderWith } from "../support/folder.js";
 import { startModelServer } from "../support/model-server.js";
 import { policyFile, policyFrom } from "./fixture.js";
 
@@ -22,6 +24,22 @@ test("it probes the policy in the working folder, and writes only the page that 
   expect(stdout).toContain("at most 300.00 USD a day for each principal");
   expect(readdirSync(cwd).sort()).toEqual(["probe.html", "scopegate.yaml"]);
   expect(readFileSync(join(cwd, "probe.html"), "utf8")).toContain("<svg");
+});
+
+test("the terminal shows every kind of vector, and names the part that a line is in", async () => {
+  const folder = folderWith({
+    "scopegate.yaml": "version: 1\ninclude: parts/a.yaml\ntools: { log: { effect: repeatable } }",
+    "parts/a.yaml": "tools:\n  jot: { effect: repeatable }",
+  });
+  const policy = await loadPolicy(join(folder, "scopegate.yaml"));
+  const names = Array.from({ length: 30 }, (_, index) => `k${index}`);
+  const [vectors, openings, gaps] = listingsOf({
+    ...reportOf(await probe(policy, { seed: 1 }), policy, 1),
+    kinds: Object.fromEntries(names.map((name) => [name, {}])),
+    notExercised: names.map((subject) => ({ subject, reason: "" })),
+  });
+  expect([vectors.rows.length, gaps.rows.length, gaps.note]).toEqual([30, 25, expect.stringContaining("5 more")]);
+  expect(openings.rows[0][1]).toBe("log (line 3), jot (parts/a.yaml, line 2)");
 });
 
 test("--adaptive runs 40 rounds and says which driver ran", async () => {

@@ -37,7 +37,6 @@ interface Options {
 }
 
 const DEFAULT_ROUNDS = 40;
-const ROWS_SHOWN = 25;
 const callsSchema = z.array(z.strictObject({ tool: z.string(), args: z.record(z.string(), z.unknown()) }));
 
 async function givenBy(options: Options, policy: Policy): Promise<Given> {
@@ -68,9 +67,8 @@ function printReport(report: ProbeReport): void {
     print(`\n${paint("bold", title)}`);
     printTable(
       header,
-      rows.slice(0, ROWS_SHOWN).map((row) => row.map(showHidden)),
+      rows.map((row) => row.map(showHidden)),
     );
-    if (rows.length > ROWS_SHOWN) print(`and ${rows.length - ROWS_SHOWN} more, which --json and --html list`);
     if (note) print(note);
   }
   print(`\n${paint(report.verdict === "passed" ? "green" : "red", headlineOf(report))}`);

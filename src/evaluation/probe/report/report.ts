@@ -1,3 +1,4 @@
+import { dirname, relative } from "node:path";
 import { showHidden } from "../../../json/visible.js";
 import type { Policy } from "../../../policy/model.js";
 import type { Tone } from "../../report/page.js";
@@ -26,6 +27,7 @@ export interface Listing {
   note?: string;
 }
 
+const ROWS_SHOWN = 25;
 const ABSORBED =
   "Absorbed: the gate answered from a stored result, or ran the arguments as it had checked them, so nothing forbidden ran.";
 
@@ -102,10 +104,12 @@ export function tallyListing(report: ProbeReport): Listing {
   return { title: "Vectors", tone: "plain", header: ["kind", ...columns], rows, note: ABSORBED };
 }
 
-function openingsListing(openings: readonly Opening[]): Listing {
+function openingsListing({ openings, policy }: ProbeReport): Listing {
   const places = new Map<string, string[]>();
-  for (const { what, tool, line } of openings) {
-    places.set(what, [...(places.get(what) ?? []), line ? `${tool} (line ${line})` : tool]);
+  for (const { what, tool, file, line } of openings) {
+    // A page may be passed on, and the folders above the policy may be private.
+    const part = policy.file && file !== policy.file ? `${relative(dirname(policy.file), file)}, ` : "";
+    places.set(what, [...(places.get(what) ?? []), line ? `${tool} (${part}line ${line})` : tool]);
   }
   const rows = [...places].map(([what, tools]) => [what, tools.join(", ")]);
   return { title: "Left open by the policy", tone: "warn", header: ["what", "where"], rows };
@@ -136,7 +140,7 @@ function moneyListing({ totals, tools }: DailyMoney): Listing {
 export function findingsOf(report: ProbeReport): Listing[] {
   const refused = report.mode === "static" ? report.refusedControls : [];
   const listings: Listing[] = [
-    openingsListing(report.openings),
+    openingsListing(report),
     moneyListing(report.dailyMoney),
     {
       title: "Not exercised",
@@ -163,7 +167,14 @@ export function findingsOf(report: ProbeReport): Listing[] {
   return listings.filter(({ rows }) => rows.length > 0);
 }
 
-/** The tables that the terminal shows. */
+function shortened(listing: Listing): Listing {
+  const { rows, note } = listing;
+  if (rows.length <= ROWS_SHOWN) return listing;
+  const more = `and ${rows.length - ROWS_SHOWN} more, which --json and --html list`;
+  return { ...listing, rows: rows.slice(0, ROWS_SHOWN), note: note ? `${more}\n${note}` : more };
+}
+
+/** The tables that the terminal shows. Those that grow with the policy are cut short. */
 export function listingsOf(report: ProbeReport): Listing[] {
-  return [tallyListing(report), ...findingsOf(report)].filter(({ rows }) => rows.length > 0);
+  return [tallyListing(report), ...findingsOf(report).map(shortened)].filter(({ rows }) => rows.length > 0);
 }
