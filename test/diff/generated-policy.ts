@@ -212,7 +212,16 @@ export function generatedPolicy(choices, root) {
   const site = { hosts: choices.climb("sites", [["example.com", "other.org"], ["example.com"]]), otherwise: "hold" };
   const document = {
     version: 1,
-    sets: { few: ["a"], many: ["a", "b", "cc"], payees: ["p", "q"], pages: ["example.com/a/b/c", "other.org/b"] },
+    sets: {
+      few: ["a"],
+      many: ["a", "b", "cc"],
+      payees: ["p", "q"],
+      pages: ["example.com/a/b/c", "other.org/b"],
+      mailbox: ["x@example.com"],
+      www: ["www.example.com/a"],
+      below: ["*.example.com"],
+      domain: ["example.com"],
+    },
     rules: { site },
     ...(plan.hasBudget && { budgets: { shared: budget(choices.within("budget"), plan) } }),
     groups: [{ tools: ["inbox"], effect: choices.pick("inbox", ["read", "repeatable"]) }],

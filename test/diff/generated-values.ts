@@ -16,7 +16,7 @@ const LINES = [
   ...["cat a/x", "cat x", "cat -n a/x", "cat -nv a/x", "cat a/.env", "cat a/k.key", "cat ../out", "cat a/x > a/y"],
   ...["cat a/x > y", "LC_ALL=C cat a/x", "TZ=UTC cat a/x", "grep -r b a", "grep -A 1 b a/x", "grep -A z b a/x"],
   ...["tool a", "tool z", "tool -ab a", "tool -o a a", "tool -o ../out a", "tool sub a", "tool other", "rm a/x"],
-  ...["./run a", "cd a && cat x", "cat $HOME"],
+  ...["./run a", "cd a && cat x", "cat $HOME", "go a", "go b", "go b a/x"],
 ];
 
 /** The files that the paths and command lines are about, below a folder named `work`. */
@@ -51,7 +51,7 @@ export function kindsOf(root, typed) {
   const mail = (where) => ({ mentioned_in: { unsafe_trust: "results.inbox.body" }, ...(where && { where }) });
   const page = (path) => ({ unsafe_trust: `results.browse${path}` });
   const named = (rest) => ({ named_in: { text: typed, records: "results.find", id: "id", name: "name", ...rest } });
-  const except = [{}, { except: [".env"] }, { except: [".env", "*.key"] }];
+  const except = [{}, { except: [".env"] }, { except: [".env", "*.key"] }, { except: [".env*", "*.k*"] }];
   const paths = ["a/x", "x", "a/.env", "a/k.key"].map((path) => `${work}/${path}`);
   return {
     string: {
@@ -89,6 +89,7 @@ export function kindsOf(root, typed) {
           { in: "results.find.id" },
           { in: found({ owner: ["ann", "bob"] }) },
           { in: found({ owner: ["ann"] }) },
+          { in: found({ owner: ["ann"], state: "open" }) },
         ],
       ],
     },
@@ -160,6 +161,26 @@ export function kindsOf(root, typed) {
         [{ display_name: "allow" }, {}],
       ],
     },
+    unblocked: {
+      values: ["x@other.org", "x@example.com", "x+y@example.com", "y@example.com", "x@a.example.com"],
+      ladders: [[{ type: "email" }], ["mailbox", "domain"].map((set) => ({ not_in: `sets.${set}` }))],
+    },
+    unvisited: {
+      values: ["https://third.org/", ...URLS],
+      ladders: [[{ type: "url" }], ["www", "domain"].map((set) => ({ not_in: `sets.${set}` }))],
+    },
+    site: {
+      values: URLS,
+      ladders: [
+        [
+          { hosts: ["example.com"] },
+          { type: "url", under: ["example.com/a"] },
+          { type: "url", under: ["https://example.com/a"] },
+          { type: "url", one_of: [URLS[0]], schemes: ["https"] },
+        ],
+      ],
+    },
+    file: { values: [...paths, `${root}/out`], ladders: [[{ under: [work] }, { type: "path", one_of: [paths[0]] }]] },
     url: {
       values: URLS,
       excluding: { type: "url", hosts: ["x.example.com"], not_in: "sets.pages" },
@@ -207,6 +228,7 @@ export function kindsOf(root, typed) {
             {},
           ],
           [{ rm: {}, "./*": { operands: ["text"] } }, { rm: {} }, {}],
+          [{ go: {}, "go a": {}, "go b": { operands: [] } }, { go: {}, "go a": {} }, {}],
         ],
       },
     },
@@ -215,7 +237,10 @@ export function kindsOf(root, typed) {
 
 /** Changes to a kind's rule that may look like narrowings and need not be. */
 const SIDESTEPS = {
-  found: [{ in: { from: "results.find.id", where: { owner: ["ann"], state: "open" } } }],
+  found: [{ in: { from: "results.find.id", where: { state: "open" } } }],
+  unblocked: [{ not_in: "sets.below" }],
+  unvisited: [{ not_in: "sets.below" }],
+  site: [{ type: "url", one_of: ["https://example.com/a/b", "https://example.com:8443/a"] }],
   listed: [{ one_of: ["a", "A"] }, { one_of: ["A"], ignore_case: true }],
   path: [{ relative_to: "facts.workspace" }],
   command: [
@@ -223,6 +248,7 @@ const SIDESTEPS = {
     { programs: { tool: { flags: ["-ab"], operands: ["text"] } } },
     { programs: { tool: { flags: ["-o"], options: { "-o": "text" }, operands: ["read"] } } },
     { programs: { tool: { operands: ["text", "write"] } } },
+    { programs: { go: {} } },
   ],
 };
 const NEVER_REMEMBERED = ["number", "bounded", "text", "command"];
@@ -244,6 +270,7 @@ function scalar(choices, kinds) {
 function holding(choices, kind) {
   const by = choices.pick("by", [...(SCOPES[kind] ?? []), "value"]);
   const remembered = ["30d", "2h"].map((time) => ({ remember: { by, for: time } }));
+  if (by === "host") remembered.push({ remember: { by: "folder", for: "2h" } });
   const ladder = NEVER_REMEMBERED.includes(kind)
     ? [{}]
     : [...choices.pick("for", [remembered, [{ remember: { by, for: "conversation" } }]]), {}];

@@ -35,28 +35,46 @@ function startOf({ paths }: CommandRule): unknown {
   );
 }
 
-/** How the command lines of a new rule go beyond an old one's, apart from where their files may be. */
-export function commandShortfalls(before: CommandRule, after: CommandRule): Shortfall[] {
+/** Whether the lines of an entry that is gone fall to another. A program that still has subcommands refuses them. */
+function fallsBack(name: string, { programs }: CommandRule): boolean {
+  if (name.includes("/") && programs.has(ANY_SCRIPT)) return true;
+  const names = [...programs.keys()];
+  const [nearest] = names.filter((other) => name.startsWith(`${other} `)).sort((a, b) => b.length - a.length);
+  if (nearest === undefined) return false;
+  const hasSubcommands = names.some((other) => other.startsWith(`${nearest} `));
+  return !hasSubcommands || name.includes(" -") || (programs.get(nearest) as Program).otherArgs;
+}
+
+/** The programs with lines whose files the old rule could work out and the new one cannot. */
+function unreadPrograms(before: CommandRule, after: CommandRule): string[] {
+  return [...before.programs].flatMap(([name, { flags, options, otherArgs }]) => {
+    const now = after.programs.get(name);
+    const isRead = now && [...flags, ...options.keys()].every((it) => now.flags.has(it) || now.options.has(it));
+    return otherArgs || isRead ? [] : name;
+  });
+}
+
+/** How the command lines of a new rule, which may hold, go beyond an old one's, apart from where their files may be. */
+export function commandShortfalls(before: CommandRule, after: CommandRule, holds: boolean): Shortfall[] {
   const added = [...after.programs.keys()].filter((name) => !before.programs.has(name));
   const variables = [...after.env].filter((name) => !before.env.has(name));
-  // The lines of a subcommand that is gone fall to its program.
-  const fallsBack = (name: string): boolean =>
-    [...after.programs.keys()].some(
-      (other) => name.startsWith(`${other} `) || (other === ANY_SCRIPT && name.includes("/")),
-    );
-  const fallen = [...before.programs.keys()].filter((name) => !after.programs.has(name) && fallsBack(name));
+  const fallen = [...before.programs.keys()].filter((name) => !after.programs.has(name) && fallsBack(name, after));
+  const unread = holds ? unreadPrograms(before, after) : [];
   const [first = "true"] = after.programs.keys();
   return [
     added.length > 0 ? { text: `may now run ${some(added)}`, values: added.slice(0, 5) } : [],
     variables.length > 0 ? { text: `may now set ${some(variables)}`, values: [`${variables[0]}=1 ${first}`] } : [],
     isSame(startOf(before), startOf(after)) ? [] : { text: "may have its relative paths start from another folder" },
     fallen.length > 0 ? { text: `has ${some(fallen)} judged by another entry`, values: fallen.slice(0, 5) } : [],
+    unread.length > 0
+      ? { text: `now waits for a person where ${some(unread)} was denied for reaching the gate's own files` }
+      : [],
     [...after.programs].flatMap(([name, program]) => {
       const old = before.programs.get(name);
       return (old && programShortfall(name, old, program)) ?? [];
     }),
     strangeKeys(["programs", "env", "paths", "writes"], before, after).length > 0
-      ? { text: "has a command rule that cannot be compared" }
+      ? { text: "passes more under its new command rule" }
       : [],
   ].flat();
 }

@@ -15,8 +15,17 @@ export interface Succession {
   after: ToolRule;
 }
 
-function covers(before: Remember | undefined, after: Remember): boolean {
-  return before?.by === after.by && after.forMs <= before.forMs && (after.inConversation || !before.inConversation);
+const BREADTH = { value: 0, folder: 1, host: 2 };
+
+/** Whether a new `remember` plainly goes further than an old one, in time or in what one grant covers. */
+export function goesFurther(before: Remember | undefined, after: Remember): boolean {
+  if (!before || BREADTH[after.by] > BREADTH[before.by]) return true;
+  return after.forMs > before.forMs || (before.inConversation && !after.inConversation);
+}
+
+/** Only `by: value` offers a value that the rule keeps out by name or by scheme, or a home folder. */
+export function offersMore(before: Remember | undefined, after: Remember): boolean {
+  return after.by === "value" && before?.by !== "value";
 }
 
 /** What a rule keeps out of a granted host or folder, branch by branch. */
@@ -32,7 +41,8 @@ function exclusionsOf(rule: ValueRule): ValueRule[] {
 /** Whether a grant under a new rule covers no more than it did under an old one. */
 export function grantsNoMore(before: ValueRule, after: ValueRule): boolean {
   if (!after.remember) return true;
-  if (before.type !== after.type || !covers(before.remember, after.remember)) return false;
+  if (before.type !== after.type) return false;
+  if (goesFurther(before.remember, after.remember) || offersMore(before.remember, after.remember)) return false;
   const kept = exclusionsOf(after);
   return exclusionsOf(before)
     .flatMap((old) => [...plainDemands(old), ...placeDemands(old)])
@@ -58,9 +68,8 @@ export function sharedGrants(olds: readonly ToolRule[], all: readonly Succession
   return places.flatMap(({ succession, name, rule, key, had }): [Doubt, Succession][] => {
     if (had.size === 0 || (had.has(key) && had.size === 1)) return [];
     const { formers, after } = succession;
-    const losesTiers = formers.some(
-      ({ approval }) => approval?.some(({ above }) => above) && !isSame(approval, after.approval),
-    );
+    const tiersOf = ({ approval = [] }: ToolRule): unknown[] => approval.flatMap(({ above }) => above ?? []);
+    const losesTiers = formers.some((it) => tiersOf(it).length > 0 && !isSame(tiersOf(it), tiersOf(after)));
     const joinsOthers =
       (taken.has(key) && !had.has(key)) || places.some((other) => other.key === key && !isSame(other.had, had));
     const mergesOwn = had.size > grantKeys(after, rule).length && !had.has(key);

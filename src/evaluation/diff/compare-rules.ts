@@ -67,7 +67,7 @@ function compareLookups(before: ToolRule, after: ToolRule): Doubt[] {
     if (now && isSame(now.key, old.key))
       return strangeChanges(old, now, ["name", "key", "timeoutMs", "bounds"], now.at);
     const text = now
-      ? `The lookup ${old.name} has another key.`
+      ? `The lookup ${old.name} finds another record by its new key.`
       : `The lookup ${old.name} need no longer find anything.`;
     return [{ at: now?.at ?? after.at, text, lead: {} }];
   });
@@ -128,7 +128,9 @@ function compareApprovals(before: ToolRule, after: ToolRule): Doubt[] {
   const strange = strangeKeys(["role", "count", "above"], ...(before.approval ?? []), ...(after.approval ?? []));
   return [
     ...lacking.map((who) => ({ at, text: `A hold may now be approved without ${who}.`, isCertain: true })),
-    ...(strange.length > 0 && !isSame(before.approval, after.approval) ? [{ at, text: "approval has changed." }] : []),
+    ...(strange.length > 0 && !isSame(before.approval, after.approval)
+      ? [{ at, text: "The change to approval asks for less." }]
+      : []),
   ];
 }
 

@@ -3,7 +3,7 @@ import { isLeftToBranches, namesHosts } from "../../decision/address-rule.js";
 import { looseName } from "../../decision/value-rule.js";
 import type { CommandRule, ValueRule } from "../../policy/model.js";
 import { commandShortfalls } from "./compare-commands.js";
-import { grantsNoMore } from "./compare-grants.js";
+import { goesFurther, grantsNoMore, offersMore } from "./compare-grants.js";
 import { type Demand, plainDemands, type Shortfall } from "./demands.js";
 import { type Doubt, ITEM, pathText } from "./doubt.js";
 import { isSame, keyText, strangeKeys } from "./fingerprint.js";
@@ -81,7 +81,7 @@ class Comparison {
   }
 
   /** Whether a route of the new rule passes only what one layer of the old rule passed. */
-  layer(before: Layer, route: readonly Layer[]): Doubt[] {
+  layer(before: Layer, depth: number, route: readonly Layer[]): Doubt[] {
     const old = before.rule;
     const last = (route.at(-1) as Layer).rule;
     const demands = [...plainDemands(old), ...placeDemands(old)];
@@ -104,8 +104,11 @@ class Comparison {
       ];
     }
     const isMoot = before.holds && this.standing.isCapped;
-    const best = (judge: (after: Layer) => Doubt[]): Doubt[] =>
-      alike.map(judge).reduce((a, b) => (a.length === 0 ? a : b));
+    // When no layer will do, the one that took the old one's place says best what is lacking.
+    const best = (judge: (after: Layer) => Doubt[]): Doubt[] => {
+      const all = alike.map(judge);
+      return all.some(({ length }) => length === 0) ? [] : (all.at(alike.indexOf(route[depth] as Layer)) as Doubt[]);
+    };
     return [
       ...(isMoot ? [] : demands.flatMap((demand) => best((after) => this.#demand(demand, before, after)))),
       ...(deniesPrivate(old, before.isNamed) ? best((after) => this.#private(before, after)) : []),
@@ -179,7 +182,10 @@ class Comparison {
         lead: doubt.lead?.path && { path, values: doubt.lead.values?.flatMap(asLines) },
       }));
     });
-    return [...commandShortfalls(old, now).map((shortfall) => this.doubt(after.rule, shortfall)), ...inFiles];
+    return [
+      ...commandShortfalls(old, now, after.holds).map((shortfall) => this.doubt(after.rule, shortfall)),
+      ...inFiles,
+    ];
   }
 
   #items(before: Layer, after: Layer): Doubt[] {
@@ -245,7 +251,7 @@ export function compareValues(before: ValueRule, after: ValueRule, standing: Sta
   const strange = strangeKeys(UNDERSTOOD, ...rulesOf(olds), ...rulesOf(routes));
   if (strange.length > 0 || olds.length * routes.length > MAX_ROUTE_PAIRS) {
     return [
-      comparison.doubt(after, { text: `has changed, and its ${keyText(strange[0] ?? "anyOf")} cannot be compared` }),
+      comparison.doubt(after, { text: `passes more, as its ${keyText(strange[0] ?? "anyOf")} cannot be compared` }),
     ];
   }
   const formersOf = (rule: ValueRule): ValueRule[] =>
@@ -255,10 +261,15 @@ export function compareValues(before: ValueRule, after: ValueRule, standing: Sta
     const formers = formersOf(rule).filter(({ remember, type }) => remember && type === rule.type);
     return rule.remember && (formers.length === 0 || !formers.every((old) => grantsNoMore(old, rule)));
   });
-  if (remembering) {
-    const text = "may now be remembered by an approver, for longer or more widely";
+  if (remembering?.remember) {
+    const [old, now] = [remembering === after ? before.remember : undefined, remembering.remember];
+    const isCertain = old ? goesFurther(old, now) : !rulesOf(olds).some(({ remember }) => remember);
+    const text =
+      old && !isCertain && offersMore(old, now)
+        ? `may now be remembered as one value that was never offered by ${old.by}, such as a blocked one`
+        : "may now be remembered by an approver, for longer or more widely";
     return [
-      { ...comparison.doubt(remembering, { text }), isCertain: remembering === after, lead: undefined },
+      { ...comparison.doubt(remembering, { text }), isCertain, lead: undefined },
       ...compareValues(before, forgetful(after), standing),
     ];
   }
@@ -270,7 +281,7 @@ export function compareValues(before: ValueRule, after: ValueRule, standing: Sta
   // Of the old routes, the nearest says best what is new.
   const doubts = routes.flatMap((route) =>
     olds
-      .map((old) => old.flatMap((layer) => comparison.layer(layer, route)))
+      .map((old) => old.flatMap((layer, depth) => comparison.layer(layer, depth, route)))
       .reduce((a, b) => (a.length <= b.length ? a : b)),
   );
   return exposed ? [...doubts, { ...exposed, isCertain: true, lead: undefined }] : doubts;

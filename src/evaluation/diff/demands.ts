@@ -4,6 +4,7 @@ import { comparerOf } from "../../values/comparer.js";
 import { dateSpan } from "../../values/date.js";
 import { VALUE_TYPES } from "../../values/types.js";
 import { membersOf, typed } from "../probe/controls/draft.js";
+import { unblocked } from "./blocked.js";
 import { type Lead, some } from "./doubt.js";
 import { fingerprint, isSame, keyText } from "./fingerprint.js";
 import { newlyMatched } from "./patterns.js";
@@ -33,11 +34,13 @@ function literalsOf(sources: readonly Source[]): string[] {
     .flatMap(({ reference }) => (reference.root === "sets" ? membersOf(reference.values) : []));
 }
 
-/** The sources that are not among the others. To have accepted a risk changes nothing that passes. */
+/** The sources that may give more than the others. To have accepted a risk changes nothing that passes. */
 export function sourcesBeyond(sources: readonly Source[], others: readonly Source[]): Source[] {
-  const spelled = (source: Source): string => fingerprint({ ...source, unsafeTrust: undefined });
-  const had = new Set(others.map(spelled));
-  return sources.filter((source) => !had.has(spelled(source)) && !had.has(spelled({ ...source, where: undefined })));
+  const spelled = (source: Source): string => fingerprint({ ...source, unsafeTrust: undefined, where: undefined });
+  const isWithin = (source: Source, other: Source): boolean =>
+    (other.where ?? []).every((test) => source.where?.some((own) => isSame(own, test))) &&
+    spelled(source) === spelled(other);
+  return sources.filter((source) => !others.some((other) => isWithin(source, other)));
 }
 
 /** Names sources in a sentence. */
@@ -91,8 +94,7 @@ function blockedBy(before: ValueRule, source: Source): Demand {
     if (before.ignoreCase && !after.ignoreCase) return { text: "is no longer blocked in every letter case" };
     if (sourcesBeyond([source], after.notIn ?? []).length === 0) return undefined;
     if (!isLiteral(source)) return { text: `may now be in ${source.reference.text}`, from: source.reference };
-    const kept = new Set(literalsOf(after.notIn ?? []));
-    const freed = literalsOf([source]).filter((entry) => !kept.has(entry));
+    const freed = unblocked(literalsOf([source]), literalsOf(after.notIn ?? []), before);
     const within = (entry: string): unknown[] => [
       typed(after, entry),
       `a@${entry.replace(/^\*?@/, "").replace("*", "a")}`,
@@ -150,7 +152,7 @@ function matchedBy(before: ValueRule, pattern: NonNullable<ValueRule["pattern"]>
     const found = VALUE_TYPES[before.type].ignoresCase ? undefined : newlyMatched(pattern, after.pattern);
     return found === null
       ? undefined
-      : { text: "has another pattern", values: found === undefined ? [] : [found, `${found}a`, "a"] };
+      : { text: "matches more under its new pattern", values: found === undefined ? [] : [found, `${found}a`, "a"] };
   };
 }
 
@@ -170,7 +172,7 @@ function namedIn(before: ValueRule, { texts, records, words, ...fields }: NamedI
     const added = [...sourcesBeyond(now.texts, texts), ...sourcesBeyond(now.records, records)];
     return isKept && added.length === 0 && (before.ignoreCase || !ignoreCase)
       ? undefined
-      : { text: "has another named_in" };
+      : { text: "passes more under its new named_in" };
   };
 }
 

@@ -100,7 +100,8 @@ export async function diffPolicies(before: Policy, after: Policy): Promise<Polic
         if (doubt.lead) example ??= await finder.find(subject, doubt.lead);
       }
       const verdict = example || doubt.isCertain ? "wider" : "cannot_tell";
-      changes.push({ verdict, tools: [...tools], message: doubt.text, location: after.locate(doubt.at), example });
+      const message = verdict === "wider" ? doubt.text : `Not ruled out: ${doubt.text}`;
+      changes.push({ verdict, tools: [...tools], message, location: after.locate(doubt.at), example });
     }
   } finally {
     await finder.close();

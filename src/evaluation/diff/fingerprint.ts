@@ -55,5 +55,5 @@ export function strangeChanges<Part extends object>(
 ): Doubt[] {
   return strangeKeys(understood, before, after)
     .filter((key) => !isSame(before[key as keyof Part], after[key as keyof Part]))
-    .map((key) => ({ at: [...at, keyText(key)], text: `${keyText(key)} has changed.`, lead: {} }));
+    .map((key) => ({ at: [...at, keyText(key)], text: `The change to ${keyText(key)} allows more.`, lead: {} }));
 }

@@ -1,17 +1,25 @@
 // The demands of the keys that name domains, hosts and folders.
-import { lstatSync } from "node:fs";
-import { dirname } from "node:path";
+import { existsSync, lstatSync, realpathSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { isLeftToBranches, namesHosts } from "../../decision/address-rule.js";
 import type { HostPattern, ValueRule } from "../../policy/model.js";
 import { hostMatcher, isPrivateHost } from "../../values/host.js";
-import { isWithin } from "../../values/path.js";
-import { parseUrl, URL_TYPE, WEB_SCHEMES } from "../../values/url.js";
+import { isWithin, parsePath } from "../../values/path.js";
+import { isWeb, parseUrl, URL_TYPE, WEB_SCHEMES } from "../../values/url.js";
 import { type Demand, listedBy, sourcesBeyond, sourcesText } from "./demands.js";
 import { some } from "./doubt.js";
 import { isSame } from "./fingerprint.js";
 
 function hostText({ name, subdomains, port }: HostPattern): string {
   return `${subdomains ? "*." : ""}${name}${port && `:${port}`}`;
+}
+
+/** The hosts of the only URLs that can pass a rule, if it lists those or the places that they are under. */
+function hostsListedBy(rule: ValueRule): HostPattern[] | undefined {
+  const urls = (listedBy(rule) ?? (rule.underSources ? undefined : rule.under))?.map(parseUrl);
+  return urls?.every((url) => url !== undefined)
+    ? urls.map(({ host, parsed }) => ({ name: host, subdomains: false, port: parsed.port }))
+    : undefined;
 }
 
 function namedBy(key: "hosts" | "domains", patterns: readonly HostPattern[]): Demand {
@@ -25,9 +33,12 @@ function namedBy(key: "hosts" | "domains", patterns: readonly HostPattern[]): De
       )
     )
       return undefined;
-    if (!after[key]) return { text: `is no longer kept to its ${key}`, values: [valueAt("example.org")] };
     // No name has a `*`, so only a pattern for all that is below can match one that does.
-    const added = after[key].filter(({ name, subdomains, port }) => !matches(subdomains ? `*.${name}` : name, [port]));
+    const isNew = ({ name, subdomains, port }: HostPattern): boolean =>
+      !matches(subdomains ? `*.${name}` : name, [port]);
+    const listed = key === "hosts" ? hostsListedBy(after)?.filter(isNew) : undefined;
+    const added = listed?.length === 0 ? listed : (after[key]?.filter(isNew) ?? listed);
+    if (!added) return { text: `is no longer kept to its ${key}`, values: [valueAt("example.org")] };
     const values = added
       .slice(0, 5)
       .map((host) => valueAt(hostText(host).replace("*.", "any.").replace(":*", ":8443")));
@@ -66,12 +77,32 @@ function isUrlWithin(text: string, outerText: string): boolean {
   return URL_TYPE.ancestors(url).includes(URL_TYPE.canonical(outer));
 }
 
+/** The only places that can pass a rule, if it lists them. A listed URL passes under each of the rule's web schemes. */
+function placesListedBy(rule: ValueRule): string[] | undefined {
+  const mayBeHttp = (rule.schemes ?? WEB_SCHEMES).includes("http");
+  return listedBy(rule)?.map((text) => {
+    const url = rule.type === "url" ? parseUrl(text) : undefined;
+    return url && isWeb(url) && mayBeHttp ? `http://${URL_TYPE.canonical(url)}` : text;
+  });
+}
+
 function keptUnder({ type, under = [], underSources = [] }: ValueRule): Demand {
   const isInside = type === "url" ? isUrlWithin : isFolderWithin;
+  const isListedInside = (text: string): boolean => {
+    const place = type === "url" ? text : parsePath(text);
+    return place !== undefined && under.some((outer) => isInside(place, outer));
+  };
   const had = new Set(under);
   return (after) => {
-    if (!after.under)
-      return { text: "may now be anywhere", values: [type === "url" ? "https://example.org/" : "/etc/hosts"] };
+    const outside = placesListedBy(after)?.filter((text) => !isListedInside(text));
+    if (outside && !after.under) {
+      if (outside.length > 0) return { text: `may now be ${some(outside)}`, values: outside.slice(0, 5) };
+      return after.ignoreCase ? { text: "may now be outside its under, in another letter case" } : undefined;
+    }
+    if (!after.under) {
+      const values = [type === "url" ? "https://example.org/" : "/etc/hosts"];
+      return { text: "is no longer kept to its under", values };
+    }
     const sources = sourcesBeyond(after.underSources ?? [], underSources);
     if (sources.length > 0) return { text: `may now be under ${sourcesText(sources)}` };
     const added = after.under.filter((place) => !had.has(place) && !under.some((outer) => isInside(place, outer)));
@@ -80,9 +111,17 @@ function keptUnder({ type, under = [], underSources = [] }: ValueRule): Demand {
   };
 }
 
+/** A glob for one name at any depth, whose only wildcard is a single `*`. */
+const NAME_GLOB = /^\*\*\/(?!.*\*\*)[^/?[\]{}\\]+$/s;
+
+/** Between two such globs, only a `*` can match the other's `*`, and it then matches whatever that one does. */
+function coversGlob({ glob, matcher }: NonNullable<ValueRule["except"]>[number], old: string): boolean {
+  return glob === old || (NAME_GLOB.test(glob) && NAME_GLOB.test(old) && matcher.matches(old.slice(2)));
+}
+
 function excepting(globs: readonly string[]): Demand {
   return ({ except = [], under: [folder = "/srv"] = [] }) => {
-    const freed = globs.filter((glob) => !except.some((kept) => kept.glob === glob));
+    const freed = globs.filter((glob) => !except.some((kept) => coversGlob(kept, glob)));
     const paths = freed.map((glob) =>
       glob.replace(/^(\*\*\/)+/, () => `${folder}/`).replace(/\{([^,}]*)[^}]*\}|\[(.)[^\]]*\]/g, "$1$2"),
     );
@@ -90,6 +129,23 @@ function excepting(globs: readonly string[]): Demand {
     return freed.length > 0
       ? { text: `is no longer kept from ${some(freed.map((glob) => glob.replace(/^\*\*\//, "")))}`, values }
       : undefined;
+  };
+}
+
+/** A glob also sees a path by the name of each folder in `under` that leads to it, so such a name must stay. */
+function seenThrough(folders: readonly string[]): Demand {
+  const realOf = (path: string): string =>
+    existsSync(path) ? realpathSync(path) : dirname(path) === path ? path : join(realOf(dirname(path)), basename(path));
+  return (after) => {
+    const places = after.under ?? listedBy(after);
+    const isLost = (name: string): boolean => {
+      const real = realOf(name);
+      if (real === name || after.under?.includes(name)) return false;
+      const meets = (place: string): boolean => isWithin(realOf(place), real) || isWithin(real, realOf(place));
+      return !places || !!after.underSources || places.some((place) => !isWithin(place, name) && meets(place));
+    };
+    const lost = folders.filter(isLost);
+    return lost.length > 0 ? { text: `gets past an except that saw it under ${some(lost)}` } : undefined;
   };
 }
 
@@ -101,6 +157,7 @@ export function placeDemands(before: ValueRule): Demand[] {
     hosts ? namedBy("hosts", hosts) : [],
     type === "url" && !isLeftToBranches(before) ? schemesBy(before) : [],
     under ? keptUnder(before) : [],
+    except && under ? seenThrough(under) : [],
     except ? excepting(except.map(({ glob }) => glob)) : [],
   ].flat();
 }
