@@ -26,5 +26,7 @@ ${tables.map((table) => createSql(syntax, table, { compact: false })).join("\n")
 ${triggerSql(syntax, "scopegate_log", ["UPDATE", "DELETE"], dropSummary)}
 ${triggerSql(syntax, SUMMARIES.name, ["DELETE"], dropParts)}
 ${copyGrantsSql(syntax, "scopegate_log", tables)}
-CREATE INDEX scopegate_grants_key ON scopegate_grants (principal, grant_key);`;
+CREATE INDEX scopegate_grants_key ON scopegate_grants (principal, grant_key);
+DROP INDEX scopegate_holds_pending;
+CREATE INDEX scopegate_holds_pending ON scopegate_holds (pending_owner, expires_at, created_at) WHERE pending_owner IS NOT NULL;`;
 }
