@@ -140,6 +140,9 @@ async function fillAll() {
   let isFull = true;
   for (const [name, size] of Object.entries(SIZES)) isFull &&= await fill(await ledgerOf(name), size, stopping.signal);
   process.off("SIGTERM", stop);
+  // A month's calls came in minutes, which is too fast for autovacuum to keep the table of running calls small.
+  for (const name of server && isFull ? Object.keys(SIZES) : [])
+    await postgres.sql(server.urlOf(name), "VACUUM FULL scopegate_live");
   if (server) await postgres.sql(server.urlOf("postgres"), "CHECKPOINT");
   return isFull;
 }

@@ -88,7 +88,7 @@ export async function listBudgets(
   const only = isOne ? new Namespace(observed).account(tenant, name, per) : undefined;
   const field = { where, only, inForce: inForce ?? new Map() };
   const least = inUse ? 0 : -1;
-  for (let wanted = Math.min(count + SPARE_ACCOUNTS, Number.MAX_SAFE_INTEGER); ; wanted *= 16) {
+  for (let wanted = Math.min(count + SPARE_ACCOUNTS, Number.MAX_SAFE_INTEGER); ; wanted *= 4) {
     const candidates = await highestBounds(store, field, wanted, least);
     const usages = await usagesOf(
       access,
