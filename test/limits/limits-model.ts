@@ -70,9 +70,10 @@ export class LimitsModel {
     const overlaps = (other) => isOwn(other) && effectsOf(other).some((effect) => effects.includes(effect));
     const having = (status, test) => this.calls.filter((other) => this.status(other) === status && test(other));
 
-    const claimed = this.claims.filter((claim) => claim.request === request).map((claim) => claim.call);
-    const done = having("done", (other) => claimed.includes(other) && overlaps(other));
-    if (done.some(isSame)) return "replayed";
+    const claims = this.claims.filter((claim) => claim.request === request);
+    const done = having("done", (other) => claims.some(({ call }) => call === other) && overlaps(other));
+    const isAwaited = (other) => claims.some(({ call, onlySharesKey }) => call === other && !onlySharesKey);
+    if (done.filter(isAwaited).some(isSame)) return "replayed";
     if (this.frozen.has(tool) || this.frozen.has(undefined)) return "frozen";
     const sharesOrder = (other) => tool === "refund" && other.args.order === args.order;
     if (having("running", (other) => overlaps(other) || sharesOrder(other)).length > 0) return "still_running";
@@ -96,10 +97,11 @@ export class LimitsModel {
       this.total(account, counts) + sum(draws, ([name, amount]) => (name === account ? amount : 0));
     if (draws.some(([account]) => after(account) > budgetOf(account).limit)) return "over_budget";
     awaitOthers();
-    const isRegrouped = (other) =>
-      other.keepsKey === "refused" && other.request === request && overlaps(other) && !isSame(other);
+    const isFresh = (other) => other.request === request || other.leaseUntil + DAY > this.time.now;
+    const isRegrouped = (other) => other.keepsKey === "refused" && isFresh(other) && overlaps(other) && !isSame(other);
     const reasons = [
       ["outcome_unknown", unknown.some((other) => overlaps(other) || tool === "mail")],
+      ["recent_repeat", done.length > 0 && !done.some(isAwaited)],
       ["changed_repeat", done.length > 0 || this.calls.some(isRegrouped)],
       ["outcome_unknown", unknown.length > 0],
       ["over_hold_threshold", draws.some(([account]) => after(account) > budgetOf(account).holdAbove)],
@@ -189,6 +191,9 @@ export class LimitsModel {
 
   #end(call, status) {
     const endsToo = (other) => this.status(other) === "unknown" || (status === "done" && other.keepsKey === true);
+    if (status === "done" && this.#triesOf(call).some((other) => other !== call && other.keepsKey)) {
+      for (const { request } of this.#triesOf(call)) this.claims.push({ request, call, onlySharesKey: true });
+    }
     const ended = [call, ...this.#triesOf(call).filter(endsToo)];
     for (const tried of ended) Object.assign(tried, { status, keepsKey: false });
     if (status === "done") this.#dropKey(call);

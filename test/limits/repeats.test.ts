@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { MINUTE, onBothStores, SAM } from "../ledger/stores.js";
+import { DAY, MINUTE, onBothStores, SAM } from "../ledger/stores.js";
 import { batch, mail, openShop } from "./shop.js";
 
 const unknown = { status: "unknown" };
@@ -83,6 +83,35 @@ onBothStores((store) => {
     },
   );
 
+  test("once a kept key has paid, the requests that failed under it wait for a person", async () => {
+    const { keyOf, run, code, totals, gate } = await failing();
+    const first = await keyOf("r1", { status: 429 });
+    expect([await keyOf("r2", { status: 429 }), await keyOf("r3")]).toEqual([first, first]);
+    expect([await code("r1", "pay", five), await code("r3", "pay", five)]).toEqual(["recent_repeat", "replayed"]);
+    expect(await totals()).toEqual({ daily: 5 });
+
+    const { decision } = await run("r2", "pay", five);
+    expect(decision.code).toBe("recent_repeat");
+    await gate.holds.approve(decision.holdId, SAM);
+    expect(await run("r2", "pay", five)).toMatchObject({
+      status: "admitted",
+      idempotencyKey: expect.not.stringContaining(first),
+    });
+    expect(await code("r2", "pay", five)).toBe("replayed");
+    expect(await totals()).toEqual({ daily: 10 });
+  });
+
+  test("a batch that another request paid under its kept key does not go again, whole or in parts", async () => {
+    const { run, code } = await openShop(store, ({ tools }) => {
+      tools.batch.no_effect_on = naming;
+    });
+    await run("r1", "batch", batch("a 1", "b 2"), { status: "unknown", result: { status: 429 } });
+    expect(await code("r2", "batch", batch("a 1", "b 2"))).toBe("allowed");
+    expect(await code("r1", "batch", batch("a 1", "b 2"))).toBe("recent_repeat");
+    expect(await code("r1", "batch", batch("b 2"))).toBe("recent_repeat");
+    expect(await code("r1", "batch", batch("c 3"))).toBe("allowed");
+  });
+
   test("a rate-limited batch goes again whole under its key, and its items do not go under another", async () => {
     const { run, code, totals } = await openShop(store, ({ tools }) => {
       tools.batch.no_effect_on = naming;
@@ -96,6 +125,17 @@ onBothStores((store) => {
 
     await run("r2", "batch", batch("a 4", "b 5"), { status: "unknown", result: { status: 400 } });
     expect(await code("r2", "batch", batch("a 4"))).toBe("allowed");
+  });
+
+  test("for a day, another request does not send a rate-limited batch's items under another key", async () => {
+    const { run, code, time } = await openShop(store, ({ tools }) => {
+      tools.batch.no_effect_on = naming;
+    });
+    await run("r1", "batch", batch("a 1", "b 2"), { status: "unknown", result: { status: 429 } });
+    time.now += DAY - MINUTE;
+    expect(await code("r2", "batch", batch("a 1"))).toBe("changed_repeat");
+    time.now += 2 * MINUTE;
+    expect(await code("r3", "batch", batch("b 2"))).toBe("allowed");
   });
 
   test("rate limits never use up a key, and other errors do after ten tries", async () => {

@@ -106,11 +106,12 @@ function sharesDraws({ twin }: History): boolean {
 }
 
 /** Counts one more try under an earlier call's key, and gives the count for the new call. */
-function countTry(set: WorkingSet, { twin }: History): LiveRow["retry"] {
+function countTry(set: WorkingSet, { twin }: History, scope: string): LiveRow["retry"] {
   if (!twin) return null;
   const earlier = triesOf(twin);
   // A try that has no effect leaves no live row, so the one that stays must know of it too.
-  set.change(LIVE, twin, { retry: { ...earlier, tries: earlier.tries + 1 } });
+  const triedIn = earlier.keepsKey ? [...new Set([...(earlier.triedIn ?? []), scope])] : undefined;
+  set.change(LIVE, twin, { retry: { ...earlier, tries: earlier.tries + 1, triedIn } });
   return { firstCall: earlier.firstCall, keyedAt: earlier.keyedAt, tries: earlier.tries + 1 };
 }
 
@@ -169,7 +170,7 @@ function start(
     lease_until: set.now + leaseMs,
     lease_ms: leaseMs,
     draws,
-    retry: countTry(set, history),
+    retry: countTry(set, history, keys.scope),
     origin: originOf(call),
   };
   if (effect === "read") spend(set, live.draws);

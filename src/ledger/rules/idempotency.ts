@@ -24,6 +24,8 @@ import { withAwaited } from "./waiting.js";
 
 /** How often one idempotency key is tried under `retry_within` before a person is asked. */
 export const MAX_TRIES = 10;
+/** How long another request may be sending a failed batch's items again. Later, they may be next week's. */
+const REGROUPING_MS = 24 * 3_600_000;
 
 /** What earlier calls mean for a new one. */
 export interface History {
@@ -188,7 +190,7 @@ export function historyOf(set: WorkingSet, call: GatedCall, keys: CallKeys): His
     ({ id, scope }) => scope !== keys.scope && !stored.some(({ marks }) => marks.awaits === id),
   );
   const repeated = done.at(-1);
-  const repeats = repeated ? [repeatOf(call, keys, repeated)] : [];
+  const repeats = repeated ? [repeatOf(call, keys, done.findLast(isOwn) ?? repeated)] : [];
   const isTwin = (row: LiveRow): boolean => keys.hasSameArguments(row.marks) && sameMoney(row, call.subject);
   const unknownTwin = open.findLast(isTwin);
   if (unknownTwin && mayRetry(set, call, keys, unknownTwin)) {
@@ -208,7 +210,7 @@ export function historyOf(set: WorkingSet, call: GatedCall, keys: CallKeys): His
       isBatch &&
       row.retry?.keepsKey === "refused" &&
       !keys.isEffect(row.effect_key) &&
-      isInRequest(set, call, keys, row),
+      (isInRequest(set, call, keys, row) || row.lease_until + REGROUPING_MS > set.now),
   );
   const reasons = lastOf(open, UNKNOWN).concat(
     repeats,

@@ -18,7 +18,7 @@ import { moveHold } from "./hold.js";
 import { asksToRepeat } from "./idempotency.js";
 import { isOpen, otherTries, statusOf, triesOf } from "./live-call.js";
 import { endTurns, needTurns } from "./turn.js";
-import { noteWaitingOfSchema1 } from "./waiting.js";
+import { noteKeyPaid, noteWaitingOfSchema1 } from "./waiting.js";
 
 /** How a call finished, and who says so. */
 interface Ending extends Partial<Pick<ClaimRow, "resolved_by" | "result">> {
@@ -124,7 +124,10 @@ function spendOnce(set: WorkingSet, tries: LiveRow[]): void {
 /** Ends a call, and with it the unknown tries under its key. */
 function finishTries(set: WorkingSet, call: LiveRow, ending: Ending): void {
   const others = otherTries(set, call);
-  if (ending.status === "done") spendOnce(set, [call, ...others]);
+  if (ending.status === "done") {
+    spendOnce(set, [call, ...others]);
+    for (const kept of others.filter(({ retry }) => retry?.keepsKey)) noteKeyPaid(set, kept, call);
+  }
   const endsToo = (other: LiveRow): boolean =>
     statusOf(other, set.now) === "unknown" || (ending.status === "done" && other.retry?.keepsKey === true);
   for (const row of [call, ...others.filter(endsToo)]) finish(set, row, ending);

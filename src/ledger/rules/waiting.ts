@@ -57,6 +57,15 @@ export function noteWaiting(
     addNote(set, subject, { scope: keys.scope, naming: keys.naming, effect_key: keys.effect }, id);
 }
 
+/**
+ * Tells the other requests that tried under a kept key that a call has now paid under it. Each was told that its try
+ * failed, so its next one may be a repeat or a payment of its own. The note keeps the payer's request, so a person is asked.
+ */
+export function noteKeyPaid(set: WorkingSet, kept: LiveRow, paid: LiveRow): void {
+  for (const scope of new Set([kept.scope, ...(kept.retry?.triedIn ?? [])]))
+    if (scope !== paid.scope) addNote(set, paid, { ...kept, scope }, paid.id);
+}
+
 /** In schema 1, only its hold said that a request waited. */
 export function noteWaitingOfSchema1(set: WorkingSet, hold: HoldRow, awaited: LiveRow): void {
   const [scope = awaited.scope] = hold.scopes;

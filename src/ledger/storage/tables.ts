@@ -53,6 +53,16 @@ export interface Reason {
 /** True for a call that was reconciled, and is done if its retry is. One that was `refused` stays a failure. */
 export type KeptKey = boolean | "refused";
 
+/** The tries under one idempotency key. */
+export interface Retry {
+  firstCall: string;
+  keyedAt: number;
+  tries: number;
+  keepsKey?: KeptKey;
+  /** The requests that have tried under a key while it was kept. */
+  triedIn?: string[];
+}
+
 /** Where a call came from, beyond its subject. */
 export interface Origin {
   conversationId: string | null;
@@ -104,7 +114,7 @@ export const LIVE = new Table("live", {
    * Set once its idempotency key has had several tries, which share a reservation. A call that `keepsKey` seems to
    * have had no effect, and stays so that its retry gets its key.
    */
-  retry: changing(optional(json<{ firstCall: string; keyedAt: number; tries: number; keepsKey?: KeptKey }>())),
+  retry: changing(optional(json<Retry>())),
   origin: optional(json<Origin & { conversationKey: string | null; hasSecrets: number; selfApproval?: true }>()),
 });
 
