@@ -1,6 +1,6 @@
 import { isRecord, type Json } from "../json/value.js";
 import { startOf } from "../json/visible.js";
-import { type Reading, readingsOf } from "./readings.js";
+import { plainReading, type Reading, readingsOf } from "./readings.js";
 import { SECRET } from "./secret.js";
 import { isOwnToken, isWholeWord } from "./standing-alone.js";
 
@@ -72,7 +72,7 @@ function squeezed(text: string): { plain: string; places: Uint32Array } {
 
 /** A secret as it is sought. */
 function plainOf(secret: string): string {
-  return squeezed(readingsOf(secret.trim())[0].text).plain;
+  return squeezed(plainReading(secret.trim()).text).plain;
 }
 
 function hintOf(plain: string): number {

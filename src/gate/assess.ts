@@ -1,3 +1,4 @@
+import { loadReadings } from "../approval/readings.js";
 import type { Call } from "../decision/context.js";
 import type { Finding } from "../decision/decision.js";
 import { INTERNAL_ERROR, type Judgement } from "../decision/evaluate.js";
@@ -11,7 +12,7 @@ import type { Caller } from "./caller.js";
 import type { Engine } from "./engine.js";
 import { gather, LEDGER_UNAVAILABLE, nothingGathered } from "./gather.js";
 import type { Rules } from "./rules.js";
-import { maskEvidence, toRemember, withoutCopies } from "./secret-copies.js";
+import { maskDenial, maskEvidence, toRemember, withoutCopies } from "./secret-copies.js";
 import type { Masked } from "./secrets.js";
 import type { Turns } from "./turns.js";
 
@@ -111,6 +112,7 @@ async function maskCopies(
   const { ledger } = engine;
   let denial: Finding | undefined;
   try {
+    await loadReadings();
     const carried = await engine.secrets.recall(caller, isPreview ? undefined : toRemember(masked, passed));
     // The user may have typed it a turn or a call ago.
     if (carried.hasGrown && masked.marked.length > 0) {
@@ -124,7 +126,10 @@ async function maskCopies(
     decided.args = undefined;
     denial = LEDGER_UNAVAILABLE;
   }
+  const copies = decided.masked?.copies;
   if (denial && judgement.kind === "pass") decided.judgement = { kind: "deny", denial, rule, money };
+  else if (copies && judgement.kind === "deny")
+    decided.judgement = { ...judgement, denial: maskDenial(judgement.denial, copies) };
 }
 
 function laterDenial({ rule }: Judgement, caller: Caller, { denial, keyless }: AdmitOptions): Finding | undefined {

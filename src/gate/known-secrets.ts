@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { type KnownSecret, knownSecrets, MASK_ALL, type Masker, maskerOf } from "../approval/masking.js";
+import { loadReadings } from "../approval/readings.js";
 import type { Ledger } from "../ledger/contract.js";
 import type { StoredSource } from "../ledger/sources.js";
 import { keyOf, label } from "../ledger/storage/text.js";
@@ -47,6 +48,7 @@ export class KnownSecrets {
     const [prefix] = prefixes;
     const brought = this.#entriesOf(prefix, call);
     this.#keep(prefix, brought);
+    await loadReadings();
     const hasKey = this.ledger.secretKeyIfAny() !== undefined;
     const stored = hasKey ? await this.ledger.sources.newest(prefixes, MAX_A_CONVERSATION) : [];
     const cached = new Map(prefixes.flatMap((each) => [...(this.#cache.get(each) ?? [])]));

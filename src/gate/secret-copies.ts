@@ -80,6 +80,14 @@ export function toRemember(masked: Masked, rule: ToolRule | undefined): Masked {
   return withoutCopies(masked, { masker: (own = []) => maskerOf(own) }, rule).denial ? { ...masked, marked } : masked;
 }
 
+/** A denial names an argument as the model did, which may have given a secret as its name. */
+export function maskDenial(denial: Finding, copies: Masker): Finding {
+  const { decision } = denial;
+  if (decision.code !== "unknown_argument" || decision.path === null) return denial;
+  const path = copies.apply(decision.path);
+  return { ...denial, decision: { ...decision, path, message: decision.message.replace(decision.path, () => path) } };
+}
+
 /** A hold's evidence, without a secret that was not yet known to be one when the hold was made. */
 export function maskEvidence(evidence: Evidence, mask: Masker): Evidence {
   const inJson = (text: string): string => {

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { knownSecrets, maskerOf } from "../../src/approval/masking.js";
+import { loadReadings } from "../../src/approval/readings.js";
 import { attempt } from "../support/policy.js";
 import { HOUR, onBothStores, openDesk, SAM } from "./stores.js";
 
@@ -74,6 +75,13 @@ onBothStores((store) => {
     const [login] = await records({ tool: "login", kind: "decision" });
     expect(JSON.parse(gate.reveal(login).args)).toEqual({ password: "[secret]", note: "HUSH&TELL9" });
     expect(await gate.log.verify()).toMatchObject({ intact: true });
+  });
+
+  test("a secret that is given as an argument's name is stored nowhere", async () => {
+    const { here, there, stored } = await twoGates();
+    await attempt(here(), "login", { password: "hushTell9" });
+    expect(await attempt(there(), "note", { hushTell9: 1 })).toBe("deny unknown_argument");
+    expect(await stored()).not.toContain("hushTell9");
   });
 
   test("the digests of a call with a copy confirm no guess", async () => {
@@ -275,6 +283,7 @@ onBothStores((store) => {
   });
 });
 
+await loadReadings();
 const afterCall = (secret) => maskerOf([], knownSecrets(secret, String));
 
 test.each([
@@ -288,6 +297,12 @@ test.each([
   ['50%41"a/b\\n', "", '50%41\\"a\\/b\\\\n', ""],
   ['50%41"a/b\\n', "", encodeURIComponent('50%41"a/b\\n'), ""],
   ['say"when', "%7B%22", "say%5C%22when", "%22%7D"],
+  ['say"when', "", 'say\\\\\\"when', ""],
+  ["R&D<ü>2027", "<b>", "R&amp;D&#x3c;&uuml;&#62;2027", "&nope;</b>"],
+  ["R&D-2027", "", "R\\u0026amp;D-2027", ""],
+  ['say"when', "&quot;", "say\\&quot;when", "&quot;"],
+  ["a&amp;b-2027", "", "a&amp;b-2027", ""],
+  ["4821", "", "4821", " NOW"],
   ["new_pass", "C:\\", "new_pass", ""],
   ["42abcdef", "100%", "42abcdef", ""],
   ["482193", "番号は", "４８２１９３", "です"],
@@ -311,6 +326,7 @@ test.each([
   ["1225", "2026-12-25, 12-25, 12.25.2026, 12.25, 1225.50, $1225"],
   ["1234", "ORD-1234 ord_1234 A1234 1234-B #1234 /orders/1234 555-1234 ORD%2D1234 ORD－１２３４"],
   ["1234", "4000 1234, or 1234 5678"],
+  ["1500", "1500 USD, EUR 1500, 1500 €, 1500€, € 1500"],
   ["0000", "10:00:00 +0000"],
   ["261225", "2026-12-25 acct_99261225 2612.25"],
 ])("an earlier PIN %s is not found in %s", (pin, text) => {
