@@ -6,7 +6,11 @@ import { ChainCheck } from "../chain-check.js";
 import { type Endpoint, endpoint } from "../endpoint.js";
 import { CodeSchema, KindSchema, LimitSchema, LogRecordSchema, OutcomeSchema, StageSchema } from "../schemas.js";
 
-const time = z.coerce.number().int().min(0).describe("Milliseconds since the epoch.");
+const time = z.coerce
+  .number("must be milliseconds since the epoch")
+  .int()
+  .min(0)
+  .describe("Milliseconds since the epoch.");
 const CountedSchema = z.enum([...OutcomeSchema.options, "replay"]);
 const Filter = z
   .strictObject({
