@@ -35,6 +35,17 @@ export const isSideAmount: (name: string) => boolean = hasWord(
   "shipping handling delivery insurance setup fee tax discount tip balance",
 );
 
+/** An argument that names a currency. */
+export const isCurrency: (name: string) => boolean = hasWord("currency");
+
+/** An amount that a quantity beside it multiplies. Beside a total, a quantity is no factor. */
+export const namesUnitPrice: (name: string) => boolean = hasWord("unit price cost");
+
+/** An argument that says how many are bought. */
+export function isCount(name: string): boolean {
+  return /^(quantity|qty)$/i.test(name);
+}
+
 /** A tool whose work may be hard to undo. */
 export const isLasting: (name: string) => boolean = hasWord(
   "delete remove drop destroy purge erase wipe truncate terminate merge deploy reset",

@@ -258,6 +258,17 @@ test.each([
   expect(rulesOf(name, object({})).effect).toBe(effect);
 });
 
+test.each([
+  ["company_id", true],
+  ["bucket", false],
+])("among tools that all take a %s, a path is one of this machine: %s", (owner, isLocal) => {
+  const tools = ["get_report", "read_report", "export_report"].map((name) => ({
+    name,
+    inputSchema: object({ [owner]: string, ...(name !== "get_report" && { path: string }) }),
+  }));
+  expect(/under:/.test(draftOf(...tools))).toBe(isLocal);
+});
+
 test("where a name and a server disagree about a repeat, the draft says so", async () => {
   const tool = (name, idempotentHint) => ({
     name,

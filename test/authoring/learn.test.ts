@@ -223,6 +223,27 @@ test.each([
   expect(parse(text).budgets).toMatchObject({ changes: { limit: "50 calls" }, spending: { limit: ["1000.00 EUR"] } });
 });
 
+test.each([
+  ["flat", (amount) => ({ amount, currency: "EUR" }), {}],
+  ["nested", (amount) => ({ net: { amount: String(amount), currency: "EUR" } }), {}],
+  ["priced by the unit", (amount) => ({ unit_price: amount / 4, quantity: 4 }), { currency: "EUR" }],
+])("a batch whose items are %s gets limits on its sum", async (_, sum, beside) => {
+  const batch = (...amounts) => ({ ...beside, lines: amounts.map((it) => ({ account: "acct_rent", ...sum(it) })) });
+  const { rules, outcome } = await learned(runsOf(20, (index) => [{ tool: "pay_all", args: batch(30, 40 + index) }]));
+  expect(rules.pay_all).toMatchObject({ money: { each: "args.lines" }, budgets: ["changes", "spending"] });
+  expect([
+    await outcome("pay_all", batch(48, 52)),
+    await outcome("pay_all", batch(48, 52, 4)),
+    await outcome("pay_all", batch(80, 84, 88)),
+  ]).toEqual(["ran", "hold", "deny"]);
+});
+
+test("a total beside its lines is the payment", async () => {
+  const args = { account: "acct_rent", amount: 70, lines: [{ amount: 30 }, { amount: 40 }] };
+  const { rules } = await learned(runsOf(20, () => [{ tool: "pay", args }]));
+  expect([rules.pay.money.each, rules.pay.money.amount]).toEqual([undefined, "args.amount"]);
+});
+
 test("every amount waits in a currency that few runs paid in", async () => {
   const { text, outcome } = await learned([...business, ...runsOf(1, () => [pay(50000, "USD")])]);
   expect(text).toMatch(/hold_above: \[100.00 EUR, 0.00 USD\] # DECIDE/);

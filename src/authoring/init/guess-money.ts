@@ -1,6 +1,6 @@
 import type { Shape } from "../argument-shape.js";
-import { isAmountName, isSideAmount } from "../meanings.js";
-import { endsIn, hasWord, wordsOf } from "../words.js";
+import { isAmountName, isCount, isCurrency, isSideAmount, namesUnitPrice } from "../meanings.js";
+import { endsIn, wordsOf } from "../words.js";
 import type { MoneyGuess } from "./outline.js";
 
 /** A value somewhere in a tool's arguments. */
@@ -21,10 +21,6 @@ export interface Amounts {
   isUnclear?: boolean;
   main?: { guess: MoneyGuess; amount: Shape; currency: Shape | undefined; count: Shape | undefined };
 }
-
-const isCurrency = hasWord("currency");
-const namesUnitPrice = hasWord("unit price cost");
-const isCount = (name: string): boolean => /^(quantity|qty)$/i.test(name);
 
 function placesIn(object: Shape, parent: Omit<Place, "shape">): Place[] {
   const hasCurrency = [...(object.fields?.keys() ?? [])].some(isCurrency);
@@ -90,7 +86,6 @@ export function guessMoney(args: Shape): Amounts {
   const currencies = places.filter((place) => isCurrency(place.name) && isNameable(place));
   const currency = currencies.find(isBeside) ?? currencies.find(({ list, steps }) => !list && steps.length === 1);
   const counted = places.find((place) => isCount(place.name) && isNear(place));
-  // Beside a total, a quantity is no factor.
   const count = counted?.shape.required && namesUnitPrice(amount.name) ? counted : undefined;
   const reference = ({ list, steps }: Place): string => [list ? "each" : "args", ...steps].join(".");
   const doubts = [

@@ -37,6 +37,7 @@ const isUrl = endsIn("url urls uri link webhook endpoint");
 /** Whether an argument seems to name a file or a folder. */
 export const isPath: (name: string) => boolean = endsIn("path paths dir directory folder cwd");
 const isPathEnd = endsIn("source destination file files");
+const holdsFiles = hasWord("repo bucket container drive project site");
 const isBranch = endsIn("branch head base ref");
 const isPerson = endsIn("assignee assignees reviewer reviewers collaborator collaborators");
 const isFigure = endsIn("percent percentage quantity threshold");
@@ -83,7 +84,8 @@ function guessPlace(name: string, { format, description }: Shape, setting: Setti
   const namesPath = described === "path" || isPath(name);
   if (setting.folder && name !== setting.folder && (namesPath || isPathEnd(name))) return ASK.pathIn(setting.folder);
   if (!namesPath && !(isPathEnd(name) && /file/i.test(tool))) return undefined;
-  const isRemote = isBound && !common.some(isPath) && !/\b(local|absolute)\b/i.test(description);
+  const isRemote =
+    isBound && common.some(holdsFiles) && !common.some(isPath) && !/\b(local|absolute)\b/i.test(description);
   return isRemote ? undefined : reads ? ASK.readPath : ASK.writePath;
 }
 

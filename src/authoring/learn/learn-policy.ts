@@ -34,9 +34,9 @@ function hasAmount({ name, fields, items }: SeenValue): boolean {
 
 function seenAt(args: SeenValue, reference: string): SeenValue | undefined {
   return reference
-    .split(".")
+    .split(/\.|(?=\[)/)
     .slice(1)
-    .reduce<SeenValue | undefined>((seen, step) => seen?.fields.get(step), args);
+    .reduce<SeenValue | undefined>((seen, step) => (step === "[]" ? seen?.items : seen?.fields.get(step)), args);
 }
 
 function toolLines(
@@ -51,9 +51,11 @@ function toolLines(
   const reads = effect === "read";
   const fixed = new Map<string, RuleFields>();
   if (pays && payments.places) {
-    const { amount, currency } = payments.places;
-    const isNumber = [...(seenAt(args, amount)?.types.keys() ?? [])].join() === "number";
-    fixed.set(amount, { type: isNumber ? "number" : "decimal" });
+    const { amount, currency, count } = payments.places;
+    for (const figure of count ? [amount, count] : [amount]) {
+      const isNumber = [...(seenAt(args, figure)?.types.keys() ?? [])].join() === "number";
+      fixed.set(figure, { type: isNumber ? "number" : "decimal" });
+    }
     if (currency) fixed.set(currency, { one_of: limitsOf(payments).map(({ code }) => code), ignore_case: true });
   }
   const learner = new RuleLearner(name, reads, !reads && hasAmount(args), fixed, shared);

@@ -61,9 +61,13 @@ export function moneyLines(payments: Payments, isHeld: boolean): { lines: string
       : " # CHECK: if 1250 means 12.50, write minor and divide each limit by 100.";
   const rare = limits.flatMap(({ code, unasked }) => (unasked === 0 ? code : [])).join(" or ");
   const question = ` # ${isHeld ? "CHECK" : "DECIDE"}: too few runs show what is usual in ${rare}. Set max and the budget too.`;
+  const [list, inItem] = places?.amount.split("[]") ?? [];
+  const reference = (path?: string): string | undefined => path?.replace(/^.*\[\]/, "each");
   const lines = section("money", [
-    `amount: ${places?.amount}`,
-    `currency: ${places?.currency ?? `${ASSUMED_CURRENCY} # CHECK: the calls name no currency.`}`,
+    ...(inItem ? [`each: ${list}`] : []),
+    `amount: ${reference(places?.amount)}`,
+    ...(places?.count ? [`times: ${reference(places.count)}`] : []),
+    `currency: ${reference(places?.currency) ?? `${ASSUMED_CURRENCY} # CHECK: the calls name no currency.`}`,
     `unit: ${isMinor ? "minor" : "major"}${doubt}`,
     `max: ${listed("ceiling")} # CHECK: ${seen.join("; ")}.`,
     `hold_above: ${listed("unasked")}${rare && question}`,
