@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { session } from "./api.js";
 
 /** The view, the one thing that it shows, and its filters. They live in the address after `#`, to be shared. */
@@ -25,7 +25,7 @@ function readRoute(): Route {
 /** The current route. A link that ends in `#token=…` signs in, and the token leaves the address at once. */
 export function useRoute(): Route {
   const [route, setRoute] = useState(readRoute);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const update = (): void => setRoute(readRoute());
     addEventListener("hashchange", update);
     addEventListener("refilter", update);

@@ -46,10 +46,11 @@ function Confirm({ question, onClose }: { question: Question; onClose(isAnswered
   };
 
   useLayoutEffect(() => dialog.current?.showModal(), []);
-  useEffect(() => {
+  // The route hears first and renders at once. A listener that this render replaced would miss the event.
+  useLayoutEffect(() => {
     addEventListener("hashchange", close);
     return () => removeEventListener("hashchange", close);
-  });
+  }, [isSending]);
   useEffect(() => {
     if (!isDone) return;
     close();
