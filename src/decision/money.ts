@@ -5,7 +5,7 @@ import type { MoneyRule, Reference } from "../policy/model.js";
 import type { Finding, RefusalCode } from "./decision.js";
 import { finding } from "./findings.js";
 import { hold, type Inquiry } from "./inquiry.js";
-import { itemResolver, resolver } from "./resolve.js";
+import { argumentName, itemResolver, resolver } from "./resolve.js";
 
 /** What a call moves. For a batch, `shares` has each item's part, in minor units. */
 export interface Payment extends Amount {
@@ -44,15 +44,23 @@ function isAboveZero(value: unknown): value is number | string {
     : typeof value === "string" && isDecimal(value) && Number(value) > 0;
 }
 
+/** A tool has few currencies, and a scan of those is quicker than any table. */
+function entryFor<Entry extends { currency: string }>(code: string, entries: readonly Entry[]): Entry | undefined {
+  for (let at = 0; at < entries.length; at++) {
+    const entry = entries[at] as Entry;
+    if (isCodeOf(entry.currency, code)) return entry;
+  }
+  return undefined;
+}
+
 /** Compiles the price of one item: a call's whole amount, unless it is a batch. */
 function compileItem(rule: MoneyRule): (inquiry: Inquiry, item: unknown, index: number) => Amount | Finding {
   const { amount, currency, times, unit } = rule;
   const readers = [...rule.max.keys()].map((currency) => ({ currency, toMinor: minorUnitReader(currency, unit) }));
-  // A tool has few currencies, and a scan of those is quicker than any table.
-  const readerOf = (code: string): (typeof readers)[number] | undefined =>
-    readers.find((reader) => isCodeOf(reader.currency, code));
   const readAmount = itemResolver(amount);
   const readCurrency = typeof currency === "string" ? () => currency : itemResolver(currency);
+  // V8 reads a property faster in code that meets few names, and the resolver's code meets them all.
+  const [amountName, currencyName] = [argumentName(amount), argumentName(currency)];
   const readCount = times && itemResolver(times);
   const message = "The currency is missing, or is not one that the policy allows.";
   const unlisted = (index: number): Finding =>
@@ -60,10 +68,10 @@ function compileItem(rule: MoneyRule): (inquiry: Inquiry, item: unknown, index: 
   const firstUnlisted = unlisted(0);
 
   return (inquiry, item, index) => {
-    const written = readAmount(inquiry, item);
+    const written = amountName === undefined ? readAmount(inquiry, item) : inquiry.args[amountName];
     if (!isAboveZero(written)) return invalidAmount(rule, index);
-    const code = readCurrency(inquiry, item);
-    const reader = typeof code === "string" ? readerOf(code) : undefined;
+    const code = currencyName === undefined ? readCurrency(inquiry, item) : inquiry.args[currencyName];
+    const reader = typeof code === "string" ? entryFor(code, readers) : undefined;
     if (reader === undefined) return index === 0 ? firstUnlisted : unlisted(index);
     const minor = reader.toMinor(written);
     if (minor === undefined) {
@@ -127,7 +135,7 @@ export function compileMoney(rule: MoneyRule): (inquiry: Inquiry) => Payment | U
   return (inquiry) => {
     const payment = paymentOf(inquiry, undefined, 0);
     if ("decision" in payment) return payment;
-    const limit = limits.find(({ currency }) => currency === payment.currency) as (typeof limits)[number];
+    const limit = entryFor(payment.currency, limits) as (typeof limits)[number];
     if (payment.minor > limit.max) {
       const { decision, at, limit: ceiling } = limit.overCeiling;
       return { decision, at, limit: ceiling, money: { currency: payment.currency, minor: payment.minor } };

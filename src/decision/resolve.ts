@@ -64,13 +64,22 @@ export function isScalar(value: unknown): value is string | number | boolean {
   return typeof value === "string" || typeof value === "number" || typeof value === "boolean";
 }
 
+function onlyStep([first = "*", ...rest]: readonly string[]): string | undefined {
+  return rest.length === 0 && first !== "*" && !(first in Object.prototype) ? first : undefined;
+}
+
+/** The name of the argument that a reference is to, if it is to a whole one. */
+export function argumentName(reference: Reference | string): string | undefined {
+  return typeof reference === "object" && reference.root === "args" ? onlyStep(reference.path) : undefined;
+}
+
 /** Makes the function that reads a reference during an inquiry. */
 export function resolver(reference: Reference): (inquiry: Inquiry) => unknown {
   if (reference.root === "agent")
     return ({ context }) => (context.delegatedTo?.length ? context.delegatedTo : MAIN_AGENT);
   const { root, path } = reference as DataReference;
   const [first = "*"] = path;
-  const isOneProperty = path.length === 1 && first !== "*" && !(first in Object.prototype);
+  const isOneProperty = onlyStep(path) !== undefined;
   if (root === "args")
     return isOneProperty ? (inquiry) => inquiry.args[first] : (inquiry) => follow(inquiry.args, path);
   if (root === "principal" && isOneProperty) return (inquiry) => asJson(inquiry.context.principal[first]);

@@ -21,14 +21,17 @@ import { nameTable } from "./name-table.js";
 import { expectedBy, isOfKind, readValue } from "./reading.js";
 import { remembering } from "./remember.js";
 
+/** A check. One that asks for a string or a number, and for nothing more, says which. */
+type ValueCheck = Check & { onlyAsks?: "string" | "number" };
+
 /** Compiles a rule into one check of a value that is present. */
-export function compileValue(rule: ValueRule, outer: Site): Check {
+export function compileValue(rule: ValueRule, outer: Site): ValueCheck {
   const site = rule.holds ? { ...outer, holds: true } : outer;
   const check = compileCheck(rule, site);
   return rule.remember ? remembering(check, rule, rule.remember, site) : check;
 }
 
-function compileCheck(rule: ValueRule, site: Site): Check {
+function compileCheck(rule: ValueRule, site: Site): ValueCheck {
   const mustBe = `must be ${expectedBy(rule)}. Fix it and try again.`;
   const wrongType = malformed(site, "wrong_type", rule.at, mustBe);
   const illFormed = malformed(site, "invalid_value", rule.at, mustBe);
@@ -44,16 +47,20 @@ function compileCheck(rule: ValueRule, site: Site): Check {
 
   // The commonest types are their own reading, and each gets a closure in which the engine can inline its test.
   const onItself = allOf<Json>([onReading, branches]);
+  const asking = (kind: "string" | "number", check: Check): ValueCheck =>
+    onItself ? check : Object.assign(check, { onlyAsks: kind });
   if (rule.type === "string" || rule.type === "text") {
     const mayBeEmpty = rule.type === "text" || rule.oneOf?.has("") === true;
     const empty = malformed(site, "invalid_value", rule.at, "must not be empty. Fix it and try again.");
-    return (value, inquiry) => {
+    return asking("string", (value, inquiry) => {
       if (typeof value !== "string") return wrongType(inquiry);
       return value.length === 0 && !mayBeEmpty ? empty(inquiry) : onItself?.(value, inquiry);
-    };
+    });
   }
   if (rule.type === "number")
-    return (value, inquiry) => (Number.isFinite(value) ? onItself?.(value, inquiry) : wrongType(inquiry));
+    return asking("number", (value, inquiry) =>
+      Number.isFinite(value) ? onItself?.(value, inquiry) : wrongType(inquiry),
+    );
   if (rule.type === "object" && !branches) return onReading as Check;
   return (value, inquiry) => {
     const reading = readValue(rule, value, inquiry);
@@ -161,6 +168,13 @@ export function looseName(name: string): string {
   return name.toUpperCase().toLowerCase();
 }
 
+/** Whether a value is an ordinary one of this kind. Calling a field's check takes longer than such a check does. */
+function isPlainly(kind: ValueCheck["onlyAsks"], value: Json): boolean {
+  return typeof value === "string"
+    ? kind === "string" && value.length > 0
+    : kind === "number" && Number.isFinite(value);
+}
+
 function compileFields({ fields = new Map(), otherFields, at }: ValueRule, site: Site, wrongType: Refuse): Check {
   const siteOf = (name: string): Site => ({ ...site, path: site.path && `${site.path}.${name}` });
   const compiled = new Map(
@@ -168,7 +182,8 @@ function compileFields({ fields = new Map(), otherFields, at }: ValueRule, site:
       // The money stage names an amount or a currency that is absent.
       const required = !rule.optional && !rule.money;
       const missing = malformed(siteOf(name), "missing_argument", rule.at, "is required. Add it and try again.");
-      return [name, { name, check: compileValue(rule, siteOf(name)), required, missing }];
+      const check = compileValue(rule, siteOf(name));
+      return [name, { name, check, onlyAsks: check.onlyAsks, required, missing }];
     }),
   );
   const byName = nameTable(compiled);
@@ -209,7 +224,7 @@ function compileFields({ fields = new Map(), otherFields, at }: ValueRule, site:
         if (!otherFields || looseNames.has(looseName(name))) return unknown(name, inquiry);
       } else if (value !== null) {
         if (field.required) present++;
-        const denial = field.check(value, inquiry);
+        const denial = isPlainly(field.onlyAsks, value) ? undefined : field.check(value, inquiry);
         if (denial) return denial;
       }
     }

@@ -34,6 +34,8 @@ export function snapshot(value: unknown, { maxBytes, maxDepth }: Limits): Json |
   return mayBeOver && Buffer.byteLength(JSON.stringify(copied)) > maxBytes ? tooLarge() : copied;
 }
 
+/** The most quotes, colons and commas that one field needs. */
+const PUNCTUATION = 6;
 const PLACES = 8;
 /** The name last found valid at each place. Calls repeat their names, and comparing is quicker than checking. */
 const validNames = Array.from({ length: PLACES }, () => "");
@@ -47,13 +49,16 @@ export function isFlatJson(value: unknown, { maxBytes }: Limits): value is JsonO
     // biome-ignore lint/suspicious/noPrototypeBuiltins: V8 answers this form for free inside `for…in`
     if (!Object.prototype.hasOwnProperty.call(value, key)) return false;
     const item = (value as JsonObject)[key];
-    if (!isExactScalar(item)) return false;
+    if (typeof item === "string") {
+      if (!item.isWellFormed()) return false;
+      size += item.length;
+    } else if (!isExactScalar(item)) return false;
     if (key !== validNames[place]) {
       if (!isValidName(key)) return false;
       validNames[place] = key;
     }
     place = (place + 1) % PLACES;
-    size += leastSize(item) + key.length + 3;
+    size += key.length + PUNCTUATION;
   }
   return size * MOST_EXPANSION <= maxBytes;
 }

@@ -22,7 +22,9 @@ export function minorUnitReader(currency: string, unit: MoneyUnit): (value: numb
   if (unit === "major") return (value) => shiftDecimal(value, decimals);
   const sent = unit === "stripe" ? stripeScale(currency, decimals) : { decimals, step: 1 };
   const places = decimals - sent.decimals;
+  const isMinor = places === 0 && sent.step === 1;
   return (value) => {
+    if (isMinor && Number.isInteger(value)) return value as number;
     const whole = typeof value === "number" ? value : shiftDecimal(value, 0);
     if (whole === undefined || whole % sent.step !== 0) return undefined;
     return places === 0 ? whole : shiftDecimal(whole, places);
