@@ -7,13 +7,11 @@ import { label } from "../storage/text.js";
 import { idRuns } from "./pages.js";
 import { composed, conditions, verbatim } from "./query.js";
 
-/** The bound of an account that only the rules can judge: it has a reservation, or has spent in several currencies. */
+/** The bound of an account that only the rules can judge: it has spent or reserved in several currencies. */
 const UNKNOWN = verbatim("CAST(1e300 AS DOUBLE PRECISION)");
-/** The one unit in `spent`, which reads `{"USD":"1200"}` or `{"calls":"3"}`. */
-const UNIT = `rtrim(substr(a.spent, 3, 5), '":')`;
 const RUN_ROWS = 8000;
 /** A statement can have only so many parameters. With more budgets than this, the rules read every account. */
-const MAX_BUDGETS = 500;
+const MAX_BUDGETS = 300;
 
 /** An account, and a share of its limit that it has not passed. */
 export interface Candidate {
@@ -30,6 +28,11 @@ export interface Field {
   inForce: ReadonlyMap<string, Budget>;
 }
 
+/** A column that reads `{"USD":"1200"}` or `{"calls":"3"}`. */
+type Totals = "a.spent" | "a.reserved";
+
+const unitOf = (totals: Totals): string => `rtrim(substr(${totals}, 3, 5), '":')`;
+
 /** SQL that picks by the value of an expression. */
 function switchSql(on: string, cases: [string, Statement][], otherwise: Statement): Statement {
   if (cases.length === 0) return otherwise;
@@ -40,27 +43,28 @@ function switchSql(on: string, cases: [string, Statement][], otherwise: Statemen
 const wholeNumber = (value: number): Statement => composed`CAST(${value} AS BIGINT)`;
 
 /** SQL for the amount in JSON text of one unit. It takes half as long as reading that as JSON. */
-function onlyAmount(dialect: Dialect, column: "a.spent" | "a.limits"): Statement {
-  const isQuoted = column === "a.spent";
+function onlyAmount(dialect: Dialect, column: Totals | "a.limits"): Statement {
+  const isQuoted = column !== "a.limits";
   if (dialect === "sqlite")
     return verbatim(`CAST(substr(${column}, instr(${column}, ':') + ${isQuoted ? 2 : 1}) AS REAL)`);
   const digits = isQuoted ? `split_part(${column}, '"', 4)` : `rtrim(split_part(${column}, ':', 2), '}')`;
   return verbatim(`nullif(${digits}, '')::float8`);
 }
 
-function amountIn(dialect: Dialect, column: string): Statement {
+function amountIn(dialect: Dialect, column: string, unit: string): Statement {
   return verbatim(
-    `CAST(${column}${dialect === "postgres" ? "::json" : ""} ->> nullif(${UNIT}, '') AS DOUBLE PRECISION)`,
+    `CAST(${column}${dialect === "postgres" ? "::json" : ""} ->> nullif(${unit}, '') AS DOUBLE PRECISION)`,
   );
 }
 
-/** SQL for the limit of the unit that was spent: the policy's, or else the one under which it was last drawn on. */
-function limitSql(dialect: Dialect, { inForce }: Field): Statement {
-  const own = composed`CASE WHEN a.limits LIKE '%,%' THEN ${amountIn(dialect, "a.limits")} ELSE ${onlyAmount(dialect, "a.limits")} END`;
+/** SQL for the limit of the one unit in some totals: the policy's, or else the one under which it was last drawn on. */
+function limitSql(dialect: Dialect, { inForce }: Field, totals: Totals): Statement {
+  const used = unitOf(totals);
+  const own = composed`CASE WHEN a.limits LIKE '%,%' THEN ${amountIn(dialect, "a.limits", used)} ELSE ${onlyAmount(dialect, "a.limits")} END`;
   const fixed = [...inForce].flatMap(([name, { limit }]): [string, Statement][] => {
     if (!("fixed" in limit)) return [];
     const byUnit = Object.entries(limit.fixed).map(([unit, most]): [string, Statement] => [unit, wholeNumber(most)]);
-    return [[name, switchSql(UNIT, byUnit, own)]];
+    return [[name, switchSql(used, byUnit, own)]];
   });
   return composed`nullif(${switchSql("a.name", fixed, own)}, 0)`;
 }
@@ -70,17 +74,18 @@ function boundsSql(dialect: Dialect, field: Field, run: Statement, now: number, 
   const from = composed`FROM scopegate_accounts a WHERE ${run} AND ${field.where}`;
   if (field.only !== undefined || field.inForce.size > MAX_BUDGETS)
     return composed`SELECT id, ${UNKNOWN} AS bound ${from}`;
-  const [total, limit] = [onlyAmount(dialect, "a.spent"), limitSql(dialect, field)];
+  const [total, limit] = [onlyAmount(dialect, "a.spent"), limitSql(dialect, field, "a.spent")];
   const edges = [...field.inForce].map(([name, { window }]): [string, Statement] => [
     name,
     wholeNumber(windowEdge(window, now)),
   ]);
   // A clock that was set back only makes a window start later than this.
   const start = composed`${switchSql("a.name", edges, composed`${wholeNumber(now)} - a.window_ms`)} + a.skew_ms`;
-  const before = composed`CASE WHEN ${start} >= 0 THEN (SELECT ${amountIn(dialect, "s.spent")} FROM scopegate_spending s
+  const before = composed`CASE WHEN ${start} >= 0 THEN (SELECT ${amountIn(dialect, "s.spent", unitOf("a.spent"))} FROM scopegate_spending s
     WHERE s.account = a.id AND s.at <= ${start} ORDER BY s.at DESC LIMIT 1) END`;
-  return composed`SELECT id, CASE WHEN a.reserved <> '{}' THEN ${UNKNOWN}
-      WHEN a.spent = '{}' OR a.spent_at <= ${start} THEN 0
+  const reserved = composed`CASE WHEN a.reserved = '{}' THEN 0 WHEN a.reserved LIKE '%,%' THEN ${UNKNOWN}
+      ELSE coalesce(${onlyAmount(dialect, "a.reserved")} / ${limitSql(dialect, field, "a.reserved")}, ${UNKNOWN}) END`;
+  return composed`SELECT id, ${reserved} + CASE WHEN a.spent = '{}' OR a.spent_at <= ${start} THEN 0
       WHEN a.spent LIKE '%,%' THEN ${UNKNOWN}
       ELSE coalesce((${total} - coalesce(${before}, 0)) / ${limit}, ${UNKNOWN}) END AS bound
     ${from} AND (a.reserved <> '{}' OR a.spent LIKE '%,%' OR coalesce(${total} / ${limit} > ${floor}, TRUE))`;
