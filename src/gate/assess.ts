@@ -39,8 +39,8 @@ const NO_SECRET_KEY = finding(
   null,
 );
 
-/** `resumes` is the hold whose approval the call must use. A preview leaves nothing behind. */
-export type AssessOptions = AdmitOptions & { resumes?: string; isPreview?: boolean };
+/** `resumes` is the hold whose approval the call must use. */
+export type AssessOptions = AdmitOptions & { resumes?: string };
 
 /** A call after snapshot, gather and decide: ready for the ledger. */
 export interface Assessment {
@@ -59,8 +59,17 @@ export interface Assessment {
 /** What the stateless stages made of a call. */
 type Decided = Pick<Assessment, "rules" | "tool" | "args" | "masked" | "judgement" | "lookups"> & { turns?: Turns };
 
-/** Takes a call through the stateless stages. It copies the arguments before it first waits, and never rejects. */
-export async function assess(engine: Engine, caller: Caller, call: Call, options: AssessOptions): Promise<Assessment> {
+/**
+ * Takes a call through the stateless stages. It copies the arguments before it first waits, and never rejects.
+ * A preview leaves nothing behind.
+ */
+export async function assess(
+  engine: Engine,
+  caller: Caller,
+  call: Call,
+  options: AssessOptions,
+  isPreview = false,
+): Promise<Assessment> {
   const { rules } = engine;
   const decided: Decided = { rules, tool: "", args: undefined, masked: undefined, judgement: BROKEN };
   try {
@@ -88,7 +97,7 @@ export async function assess(engine: Engine, caller: Caller, call: Call, options
     const masked = args && rules.secrets.mask(tool, args, judgement.kind === "deny", options.secretPaths);
     if (options.secretPaths) engine.secrets.areMarkedByHost = true;
     if (masked && (masked.secrets.length > 0 || rules.secrets.isInAnyTool || engine.secrets.areMarkedByHost))
-      await maskCopies(engine, caller, decided, masked, options);
+      await maskCopies(engine, caller, decided, masked, isPreview);
     else decided.masked = masked;
     return conclude(engine, caller, decided, options);
   } catch (error) {
@@ -104,7 +113,7 @@ async function maskCopies(
   caller: Caller,
   decided: Decided,
   masked: Masked,
-  { isPreview }: AssessOptions,
+  isPreview: boolean,
 ): Promise<void> {
   const { tool, judgement } = decided;
   const { rule, money } = judgement;

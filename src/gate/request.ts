@@ -75,10 +75,7 @@ export class BoundRequest implements GateRequest {
   }
 
   async explain(given: Call, options: AdmitOptions = {}): Promise<Explanation> {
-    const { record: call, judgement } = await assess(this.#engine, this.#caller, given, {
-      ...options,
-      isPreview: true,
-    });
+    const { record: call, judgement } = await assess(this.#engine, this.#caller, given, options, true);
     const cause = await this.#engine.ledger.preview(call).catch((error: unknown) => {
       this.#engine.emit({ type: "error", error, tool: call.subject.tool });
       return call.denial ?? LEDGER_UNAVAILABLE;
