@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { LedgerModel } from "./ledger-model.js";
@@ -66,10 +67,16 @@ async function simulate(store, { target, time, tenant, seen }, plan) {
 
   const actions = {
     async admit({ payments }) {
-      // In the order of their answers: a call that is to be held steps aside while its evidence is gathered.
-      const answered = [];
-      await Promise.all(payments.map(async (asked) => answered.push([asked, await admit(asked)])));
-      for (const [asked, { decision, lease }] of answered) {
+      const answered = await Promise.all(payments.map(async (asked) => ({ asked, ...(await admit(asked)) })));
+      // Only the log knows the order: a call that is to be held steps aside while its evidence is gathered.
+      const { records } = await desk.gate.log.search({ tenant, kind: "decision", limit: payments.length });
+      expect(records).toHaveLength(payments.length);
+      for (const { requestId: request, args, decision } of records.toReversed()) {
+        const { invoice, memo } = JSON.parse(args);
+        const isLogged = (one) =>
+          isDeepStrictEqual({ ...one.asked }, { request, invoice, memo }) && one.decision.code === decision.code;
+        expect(answered.some(isLogged)).toBe(true);
+        const [{ asked, lease }] = answered.splice(answered.findIndex(isLogged), 1);
         expect(decision.code).toBe(model.admit(priced(asked)));
         if (lease) model.calls.at(-1).lease = lease;
         seen.add(decision.code);
