@@ -55,7 +55,7 @@ test("observing has a standing warning, and a call that ran is never shown as de
   expect(await totalsOf(page)).toEqual(["Decisions 1", "Allowed 0", "Would have been denied 1"]);
   await page.getByRole("link", { name: "Would have been denied" }).click();
   await rows.locator("summary").click();
-  expect(await rows.innerText()).toMatch(/Would have been denied.*so this call ran/s);
+  await expect.poll(() => rows.innerText(), patiently).toMatch(/Would have been denied.*so this call ran/s);
   expect(await page.locator(".badge.bad").count()).toBe(0);
   await sees("Observing only. Every call runs");
   expect(await accessibilityFaults(page)).toEqual([]);
