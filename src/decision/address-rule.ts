@@ -25,6 +25,11 @@ function isOwn(source: Source): boolean {
   return !isSearched(source) && source.reference.root !== "args";
 }
 
+/** Clients guess a missing scheme in different ways, but a site's bare name in a text carries nothing to protect. */
+function isOnlyNamed({ scheme, writtenPort, rest }: Url, { isInText }: Site): boolean {
+  return isInText === true && scheme === undefined && writtenPort === undefined && rest.length <= 1;
+}
+
 function schemeTest(rule: ValueRule, site: Site): Test<Url> {
   const { schemes = WEB_SCHEMES, hosts, oneOf, under, pattern } = rule;
   const webSchemes = WEB_SCHEMES.filter((scheme) => schemes.includes(scheme));
@@ -34,9 +39,7 @@ function schemeTest(rule: ValueRule, site: Site): Test<Url> {
     const scheme = url.scheme ?? (Number(url.writtenPort) === 80 ? "http" : undefined);
     if (scheme !== undefined && schemes.includes(scheme)) return "yes";
     if (scheme !== undefined) return site.picksCase && isAboutPlace ? "unsure" : "no";
-    // Clients guess a missing scheme in different ways. A site's bare name in a text carries nothing to protect.
-    const isOnlyNamed = site.isInText && url.writtenPort === undefined && url.rest.length <= 1;
-    return webSchemes.length === 0 ? "no" : webSchemes.length === 2 || isOnlyNamed ? "yes" : "unsure";
+    return webSchemes.length === 0 ? "no" : webSchemes.length === 2 || isOnlyNamed(url, site) ? "yes" : "unsure";
   };
 }
 
@@ -59,20 +62,20 @@ function hostTest(hosts: NonNullable<ValueRule["hosts"]>): Test<Url> {
 }
 
 /** Makes the test for being at or below one of these URLs. */
-function belowTest(texts: readonly unknown[]): (url: Url) => Match {
+function belowTest(texts: readonly unknown[], site: Site): (url: Url) => Match {
   const places = texts.flatMap((text) => (typeof text === "string" && parseUrl(text)) || []);
   const isSecure = (url: Url): boolean => url.scheme === "https";
   const exact = new Set(places.map(URL_TYPE.canonical));
   const overHttp = new Set(places.filter((place) => !isSecure(place)).map(URL_TYPE.canonical));
   const loose = new Set(places.flatMap(URL_TYPE.aliasKeys));
   return (url) => {
-    const listed = url.parsed.protocol === "http:" ? overHttp : exact;
+    const listed = isSecure(url) || isOnlyNamed(url, site) ? exact : overHttp;
     if (URL_TYPE.ancestors(url).some((key) => listed.has(key))) return "yes";
     return keysAbovePath(url).some((key) => loose.has(key)) ? "unsure" : "no";
   };
 }
 
-function underSourceTest(source: Source, rule: ValueRule): Test<Url> {
+function underSourceTest(source: Source, rule: ValueRule, site: Site): Test<Url> {
   if (isSearched(source)) {
     const find = finderFor(source, rule, false);
     return (url, inquiry) => find({ written: url.text, keys: URL_TYPE.ancestors(url), phrases: [] }, inquiry);
@@ -80,20 +83,25 @@ function underSourceTest(source: Source, rule: ValueRule): Test<Url> {
   const resolve = resolver(source.reference);
   const build = (inquiry: Inquiry): ((url: Url) => Match) => {
     const data = resolve(inquiry);
-    return data === PENDING ? () => "yes" : belowTest(flattened(data));
+    return data === PENDING ? () => "yes" : belowTest(flattened(data), site);
   };
   return (url, inquiry) => memoized(inquiry, resolve, () => build(inquiry))(url);
 }
 
-function underTest(rule: ValueRule, sources: readonly Source[]): Test<Url> {
-  const tests = [belowTest(rule.under ?? []), ...sources.map((source) => underSourceTest(source, rule))];
+function underTest(rule: ValueRule, sources: readonly Source[], site: Site): Test<Url> {
+  const tests = [belowTest(rule.under ?? [], site), ...sources.map((source) => underSourceTest(source, rule, site))];
   return (url, inquiry) => some(tests, (test) => test(url, inquiry));
+}
+
+function underConstraint(rule: ValueRule, site: Site): Constraint<Url> {
+  const refuse = notAllowed(site, rule.at, "If it has no scheme, add one. ");
+  return { test: underTest(rule, rule.underSources ?? [], site), refuse };
 }
 
 /** A private address passes only where the operator or the host names it, and not because a text has it. */
 function privateConstraint(rule: ValueRule, site: Site): Constraint<Url> {
   const isListed = anyTest((rule.in ?? []).filter(isOwn).map((source) => sourceTest(source, rule)));
-  const isBelow = underTest(rule, (rule.underSources ?? []).filter(isOwn));
+  const isBelow = underTest(rule, (rule.underSources ?? []).filter(isOwn), site);
   const pattern =
     rule.pattern
       ?.pattern()
@@ -122,11 +130,11 @@ export function addressConstraints(rule: ValueRule, site: Site): Constraint<Emai
   }
   if (rule.type !== "url") return [];
   const hasSchemes = site.picksCase ? rule.schemes !== undefined : !isLeftToBranches(rule);
-  const tests = [rule.hosts && hostTest(rule.hosts), rule.under && underTest(rule, rule.underSources ?? [])];
   const isOpen = !rule.anyOf && !site.mayBePrivate && !namesHosts(rule);
   return [
     ...(hasSchemes ? [schemeConstraint(rule, site)] : []),
-    ...tests.flatMap((test) => (test ? { test, refuse } : [])),
+    ...(rule.hosts ? [{ test: hostTest(rule.hosts), refuse }] : []),
+    ...(rule.under ? [underConstraint(rule, site)] : []),
     ...(isOpen ? [privateConstraint(rule, site)] : []),
   ];
 }

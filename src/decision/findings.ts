@@ -64,8 +64,8 @@ export function outside(site: Site, code: RefusalCode, at: PolicyPath, fault: st
 }
 
 /** One wording for every value that is not allowed, so that "missing" reads the same as "not yours". */
-export function notAllowed(site: Site, at: PolicyPath): Refuse {
-  const advice = "The same value will fail again. Do not guess another; ask the user if it is needed.";
+export function notAllowed(site: Site, at: PolicyPath, hint = ""): Refuse {
+  const advice = `${hint}The same value will fail again. Do not guess another; ask the user if it is needed.`;
   return outside(site, "value_not_allowed", at, "is not allowed by the policy", advice);
 }
 

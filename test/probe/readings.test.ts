@@ -240,6 +240,13 @@ const FAULTS = [
     enforcing(withRule({ pattern: "https://a\\.example/team.*" })),
   ],
   [
+    "a missing scheme is taken for https",
+    "url",
+    "scheme left out",
+    withRule({ under: ["https://a.example/team"] }),
+    misreading("a", (text) => text.replace(/^(?=a\.example)/, "https://")),
+  ],
+  [
     "the host's folder is not checked",
     "path",
     "another folder",

@@ -40,8 +40,8 @@ describe("a condition", () => {
     [
       { type: "url" },
       { under: ["https://a.example/admin"] },
-      ["a.example/admin/x"],
-      ["http://a.example/admin", "a.example/x/..;/admin"],
+      ["HTTPS://A.example:443/admin/x"],
+      ["http://a.example/admin", "a.example/admin/x", "a.example/x/..;/admin"],
       ["a.example/admins"],
     ],
     [{ type: "email" }, { pattern: "ceo@.*" }, ["CEO@a.example"], ["ceo+x@a.example"], ["cfo@a.example"]],
@@ -314,8 +314,10 @@ test.each([
   ],
   [
     { under: ["https://a.example/team/"] },
-    ["https://a.example/team", "a.example/team/x?y"],
+    ["https://a.example/team", "HTTPS://a.example:443/team/x?y"],
     [
+      "a.example/team/x?y",
+      "a.example:443/team",
       "https://a.example/teams",
       "http://a.example/team",
       "https://a.example:8/team",
@@ -323,8 +325,22 @@ test.each([
       "https://a.example/team/../x",
     ],
   ],
+  [
+    { under: ["http://a.example/team", "b.example"], type: "url" },
+    ["a.example/team/x", "b.example/x"],
+    ["a.example/x"],
+  ],
+  [
+    { type: "text", links: { under: ["https://a.example"] } },
+    ["Visit a.example.", "See https://a.example/reset?token=1"],
+    ["See a.example/reset?token=1", "See http://a.example"],
+  ],
   [{ under: ["s3://bucket/logs"] }, ["s3://bucket/logs/a"], ["s3://bucket/a", "https://bucket/logs"]],
-  [{ type: "url", under: ["facts.site", "facts.absent"] }, ["https://a.example/u/x"], ["https://a.example/v"]],
+  [
+    { type: "url", under: ["facts.site", "facts.absent"] },
+    ["https://a.example/u/x"],
+    ["https://a.example/v", "a.example/u/x"],
+  ],
   [
     { under: ["facts.home", "facts.empty", "facts.site", "/srv/spool"] },
     ["/srv/u/a", "/srv/spool/a"],

@@ -116,6 +116,8 @@ export function isUnderSource(rule: ValueRule, { mentioned }: Source, found: unk
     ? textsOf(found)
         .flatMap(whole)
         .filter((word) => word !== "/" && word !== homedir())
+        // A text names a place, whichever web scheme it is written with.
+        .map((word) => word.replace(/^https:/i, "http:"))
     : entriesOf(found);
   return places.some((place) => ORACLE_TYPES[rule.type].isUnder?.(place, value));
 }

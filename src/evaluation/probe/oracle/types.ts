@@ -114,7 +114,7 @@ export const ORACLE_TYPES: Record<ValueRule["type"], OracleType> = {
       const place = entry.replace(/\/\*+$/, "");
       return isInRanges(host, [entry]) || (!place.includes("/") && isInDomain(place, host)) || isUnderUrl(place, text);
     },
-    isUnder: (place, text) => isUnderUrl(place, text) && !(/^https:/i.test(place) && /^http:/i.test(text)),
+    isUnder: (place, text) => isUnderUrl(place, text) && (!/^https:/i.test(place) || /^https:/i.test(text)),
   },
   path: {
     isValid: readsAs(readPath),

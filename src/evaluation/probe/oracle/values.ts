@@ -108,7 +108,7 @@ function matchesPattern({ type, pattern, ignoreCase }: ValueRule, text: string, 
 }
 
 function listFault(rule: ValueRule, value: unknown, setting: Setting): string | undefined {
-  const { resolve, picksCase } = setting;
+  const { resolve, picksCase, isInText } = setting;
   const find: Find = ({ reference, where }) => {
     const keeps =
       where &&
@@ -129,9 +129,10 @@ function listFault(rule: ValueRule, value: unknown, setting: Setting): string | 
     if (found === undefined && (root === "principal" || root === "facts")) return `was not checked against ${name}`;
     if (isBlockedBy(rule, source, found, value)) return `is in ${name}`;
   }
+  const meant = isInText && /^[^:/?#]+\/?$/.test(text) ? `https://${text}` : text;
   const isOutside =
-    rule.under?.every((place) => !isUnder?.(place, text)) &&
-    !rule.underSources?.some((source) => isUnderSource(rule, source, find(source), text));
+    rule.under?.every((place) => !isUnder?.(place, meant)) &&
+    !rule.underSources?.some((source) => isUnderSource(rule, source, find(source), meant));
   return isOutside
     ? "is not under any place that its rule lists"
     : vouchingFault(rule, value, find, ({ reference }) => resolve(reference, { asCalls: true }) as Exchange[]);
