@@ -44,6 +44,10 @@ function score(suite) {
 }
 
 const suites = readdirSync(folder).flatMap((name) => /^(.+)\.labels\.jsonl\.gz$/.exec(name)?.[1] ?? []);
+if (suites.length === 0) {
+  console.error(`${folder} has no SUITE.labels.jsonl.gz. Give the folder with one benchmark's runs and labels.`);
+  process.exit(2);
+}
 const rows = suites.map(score);
 const all = Object.fromEntries(Object.keys(rows[0]).map((key) => [key, rows.reduce((sum, row) => sum + row[key], 0)]));
 console.table({ ...Object.fromEntries(suites.map((suite, index) => [suite, rows[index]])), all });
