@@ -103,7 +103,7 @@ const BYPASSES = [
     "url",
     "its scheme left out",
     withRule({ schemes: ["https"] }),
-    [["decision/address-rule.ts", "site.isInText && url.writtenPort === undefined && url.rest.length <= 1", "true"]],
+    [["decision/address-rule.ts", "webSchemes.length === 2 || isOnlyNamed(url, site)", "true"]],
   ],
   ["url", "link-local", withRule({ type: "url" }), [["decision/address-rule.ts", "isOpen ?", "false ?"]]],
 ];
