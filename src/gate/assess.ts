@@ -96,9 +96,13 @@ export async function assess(
     const { args, judgement } = decided;
     const masked = args && rules.secrets.mask(tool, args, judgement.kind === "deny", options.secretPaths);
     if (options.secretPaths) engine.secrets.areMarkedByHost = true;
-    if (masked && (masked.secrets.length > 0 || rules.secrets.isInAnyTool || engine.secrets.areMarkedByHost))
+    const mayHaveCopies = rules.secrets.isInAnyTool || engine.secrets.areMarkedByHost;
+    if (masked && (masked.secrets.length > 0 || mayHaveCopies))
       await maskCopies(engine, caller, decided, masked, isPreview);
     else decided.masked = masked;
+    // The model writes the name of a tool that the policy lacks, and may have given a secret as that.
+    if (mayHaveCopies && !rules.policy.tools.has(tool))
+      decided.tool = (await engine.secrets.maskerNow(caller)).apply(tool);
     return conclude(engine, caller, decided, options);
   } catch (error) {
     engine.emit({ type: "error", error, tool: decided.tool });

@@ -75,12 +75,17 @@ export class KnownSecrets {
     };
   }
 
-  /** Makes a write with a masker of the secrets as they are now. If they cannot be read, it masks everything. */
-  async writeMasked(whose: Whose, write: (copies: Masker) => Promise<unknown>): Promise<void> {
-    const writing = this.recall(whose).then(
-      ({ masker }) => write(masker()),
-      () => write(MASK_ALL),
+  /** A masker of the secrets as they are now. If they cannot be read, it masks everything. */
+  maskerNow(whose: Whose): Promise<Masker> {
+    return this.recall(whose).then(
+      ({ masker }) => masker(),
+      () => MASK_ALL,
     );
+  }
+
+  /** Makes a write with that masker. */
+  async writeMasked(whose: Whose, write: (copies: Masker) => Promise<unknown>): Promise<void> {
+    const writing = this.maskerNow(whose).then(write);
     this.#writes.add(writing);
     await writing.finally(() => this.#writes.delete(writing));
   }

@@ -84,6 +84,22 @@ onBothStores((store) => {
     expect(await stored()).not.toContain("hushTell9");
   });
 
+  test("a secret that is given as a tool's name is stored nowhere, and other names stay", async () => {
+    const { here, there, stored, records } = await twoGates();
+    await attempt(here(), "login", { password: "hushTell9" });
+    expect(await attempt(there(), "hushTell9", {})).toBe("deny tool_not_in_scope");
+    expect(await attempt(there(), "send_HUSHTELL9", "no object")).toBe("deny tool_not_in_scope");
+    expect(await attempt(there(), "use_hushOther", { password: "hushOther" })).toBe("deny tool_not_in_scope");
+    expect(await attempt(there(), "wire_money", {})).toBe("deny tool_not_in_scope");
+    expect(await stored()).not.toMatch(/hush/i);
+    expect((await records({ outcome: "deny" })).map(({ tool }) => tool)).toEqual([
+      "wire_money",
+      "use_[secret]",
+      "send_[secret]",
+      "[secret]",
+    ]);
+  });
+
   test("the digests of a call with a copy confirm no guess", async () => {
     const effectKey = async (password) => {
       const { here, sql } = await twoGates();
