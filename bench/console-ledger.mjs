@@ -5,6 +5,7 @@ import { createGate, loadPolicy } from "../dist/index.js";
 const SPAN_MS = 29 * 86_400_000;
 const AT_ONCE = 200;
 const UNKNOWN_CALLS = 30;
+const HELD_AMOUNT = 60_000;
 // Only the first calls are of this tool, principal and tenant, and only they are replayed.
 const EARLY = { calls: 4, tool: "get_receipt", principal: { id: "founder", tenant: "pilot" } };
 
@@ -38,14 +39,24 @@ const scrambled = (text) => hash("sha256", text).slice(0, 14);
 /** The account that a call pays. No other call has it. */
 export const accountOf = (n) => `acct_${scrambled(`account ${n}`)}`;
 
-/** Eight calls make one order and one conversation. */
-async function send(gate, n, amount, status = "done") {
-  const order = Math.floor(n / 8);
+/** Half of the holds are one tenant's, so that its page is full on every ledger. */
+function principalOf(n, turn, isHeld) {
+  if (n < EARLY.calls) return EARLY.principal;
+  return { id: `user${turn % 500}`, tenant: `tenant${isHeld && n % 2 ? 3 : turn % 20}` };
+}
+
+/** Eight calls make one conversation. Its order has a budget account, which is its own unless orders are few. */
+async function send(gate, { calls, orders }, n, amount, status = "done") {
+  const turn = Math.floor(n / 8);
+  const order = turn % orders;
+  const total = 500_000 + (Number.parseInt(scrambled(`order ${order}`), 16) % 500_000);
+  const isHeld = amount === HELD_AMOUNT;
   const request = gate.forRequest({
-    principal: n < EARLY.calls ? EARLY.principal : { id: `user${order % 500}`, tenant: `tenant${order % 20}` },
-    facts: { order: `order_${order}`, total: 500_000 + (Number.parseInt(scrambled(`order ${order}`), 16) % 500_000) },
+    principal: principalOf(n, turn, isHeld),
+    facts: { order: `order_${order}`, total: total * Math.ceil(calls / 8 / orders) },
     requestId: `req_${n}`,
-    conversationId: `conv_${order}`,
+    conversationId: `conv_${turn}`,
+    userMessage: isHeld ? `The goods for order ${order} came this morning. Please pay what is still open on it.` : [],
   });
   const call = amount
     ? { tool: "send_payout", args: { account: accountOf(n), amount, memo: `Invoice ${n}` } }
@@ -55,15 +66,16 @@ async function send(gate, n, amount, status = "done") {
 }
 
 /** Fills a ledger, or goes on from where an earlier run was stopped. False when this one was stopped too. */
-export async function fill(ledger, { records, holds }, signal) {
+export async function fill(ledger, { records, holds, orders }, signal) {
   // Of four calls, two read, one pays and one is denied, which makes five records.
   const calls = records * 0.8;
   let agoMs = 0;
   const gate = await createGate({ policy, ledger, clock: () => Date.now() - agoMs });
   const call = (n) => {
     agoMs = SPAN_MS * Math.max(0, 1 - n / calls);
-    if (n < calls) return send(gate, n, [0, 1200, 0, 95_000][n % 4]);
-    return n < calls + holds ? send(gate, n, 60_000) : send(gate, n, 700, "unknown");
+    const sent = (...how) => send(gate, { calls, orders }, n, ...how);
+    if (n < calls) return sent([0, 1200, 0, 95_000][n % 4]);
+    return n < calls + holds ? sent(HELD_AMOUNT) : sent(700, "unknown");
   };
   const latest = (await gate.log.search({ limit: 2 * AT_ONCE })).records;
   let next = Math.max(-1, ...latest.map(({ requestId }) => Number(requestId?.slice("req_".length) ?? -1))) + 1;

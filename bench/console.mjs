@@ -1,5 +1,5 @@
-// Times each view of the console in Chromium, on a small ledger and on one with a million records, 10,000 waiting holds
-// and 100,000 budget accounts. Usage: node bench/console.mjs [sqlite|postgres] [FOLDER] [--fill]
+// Times each view of the console in Chromium: on a small ledger, on one with a million records and 10,000 waiting holds,
+// and on one that also has 100,000 budget accounts. Usage: node bench/console.mjs [sqlite|postgres] [FOLDER] [--fill]
 // A folder keeps the ledgers for the next run. --fill only fills them, and goes on from where it was stopped.
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -15,7 +15,11 @@ import { postgresSupport } from "./programs.mjs";
 
 const { positionals, values } = parseArgs({ allowPositionals: true, options: { fill: { type: "boolean" } } });
 const [store = "sqlite", kept] = positionals;
-const SIZES = { small: { records: 2000, holds: 50 }, large: { records: 1_000_000, holds: 10_000 } };
+const SIZES = {
+  small: { records: 2000, holds: 50, orders: 200 },
+  large: { records: 1_000_000, holds: 10_000, orders: 200 },
+  accounts: { records: 1_000_000, holds: 10_000, orders: 100_000 },
+};
 const ROUNDS = 5;
 const HOUR_MS = 3_600_000;
 const OPERATORS = {
@@ -29,13 +33,14 @@ const OVERVIEW = `main:has(${CHART}):has(.budget):has(.rows .waiting)`;
 const SEARCHED = ".log:has(.record):not(:has(.older[aria-disabled=true]))";
 
 /** Each view's address, and what is on the page once it has answered. */
-const viewsOf = ({ holds }, now) => ({
+const viewsOf = ({ records, holds }, now) => ({
   all: {
     "overview, 24 hours": ["", OVERVIEW],
     "overview, 30 days": ["?range=30d", OVERVIEW],
     holds: ["holds", "article"],
     "holds, last page": [`holds?page=${holds / 25}`, "article"],
-    "holds, searched": ["holds?text=invoice+7", "article"],
+    "holds, two common words": ["holds?text=invoice+morning", "article"],
+    "holds, a word of one": [`holds?text=${accountOf(records * 0.8 + holds / 2)}`, "article"],
     unknown: ["unknown", "article"],
     budgets: ["budgets", ".budget"],
     "budgets, searched": ["budgets?text=order_17", ".budget"],
