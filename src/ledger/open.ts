@@ -132,7 +132,7 @@ export async function openLedger(target: string, options: LedgerOptions): Promis
     files: store.files,
     grants: grantsOf(access),
     grantKeys: (whose, sought) => grantKeys(store, whose, sought),
-    holds: holdsOf(access, holds, links),
+    holds: holdsOf(access, holds, links, summaries),
     holdChanges: holdChangesOf(access),
     links,
     sources: sourcesOf(store, batcher),

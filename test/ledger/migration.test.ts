@@ -126,6 +126,19 @@ onBothStores((store) => {
     expect(await store.sql(target, ungranted)).toEqual([]);
     await expectWhole(await open({ target: target.replace("//scopegate:", "//agent:") }));
   });
+
+  test("a role that may delete nothing can still hold a call, answer it and erase a payload", async () => {
+    const { target, open } = await oldLedger(store, 2);
+    await store.sql(
+      target,
+      "CREATE ROLE keeper LOGIN; GRANT SELECT, INSERT, UPDATE ON ALL TABLES IN SCHEMA public TO keeper",
+    );
+    await store.sql(target, (await scopegate(["log", "schema", "--from", "2"])).stdout);
+    const { gate, holdId, sql } = await open({ target: target.replace("//scopegate:", "//keeper:") });
+    const held = await holdId("new", "pay", usd(400, "new"));
+    expect(await gate.holds.reject(held, { by: "sam" })).toMatchObject({ status: "rejected" });
+    await sql("UPDATE scopegate_log SET args = NULL");
+  });
 });
 
 test("exports in both formats backtest to the same decisions", async () => {

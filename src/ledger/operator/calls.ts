@@ -12,7 +12,7 @@ import { storiesOf } from "./call-story.js";
 import { CHECK } from "./inputs.js";
 import { idRuns } from "./pages.js";
 import { type Access, conditions, limitOf, operatorOf } from "./query.js";
-import { inOrder, queuePage } from "./queue-page.js";
+import { CALL_NAMES, inOrder, queuePage } from "./queue-page.js";
 
 /** A call from either table. */
 type ListedRow = Subject &
@@ -105,7 +105,7 @@ export function callsOf({ store, batcher, observed }: Access): Ledger["calls"] {
         [status === "resolved" ? "resolved_by IS NOT NULL" : LIVE_STATUS_SQL[status]]: now,
       });
       const args = table === "live" ? argumentsSql(store.dialect, "c") : pointedSql(store.dialect, "c.record", "args");
-      const source = { from: `scopegate_${table} c`, where, searched: ["idempotency_key", args] };
+      const source = { from: `scopegate_${table} c`, where, searched: [...CALL_NAMES, "idempotency_key", args] };
       const { ids, total } = await queuePage(store, source, query);
       const rows = inOrder(ids, await select(table, { "id IN (?)": ids }, ids.length));
       return {

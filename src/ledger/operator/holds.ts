@@ -1,21 +1,14 @@
 import type { Approval, HoldAnswer, Rejection } from "../../approval/answer.js";
 import type { Hold, Holds, Links } from "../contract.js";
 import { answerHold } from "../rules/answer.js";
-import { argumentsSql } from "../storage/record-pointer.js";
+import type { Summaries } from "../summaries/summaries.js";
 import { hasLapsedSql } from "./hold-expiry.js";
 import type { HoldReader } from "./hold-reader.js";
+import { holdTexts } from "./hold-text.js";
 import { CHECK } from "./inputs.js";
 import { type Access, conditions, givenAnswer, limitOf } from "./query.js";
 import { inOrder, queuePage } from "./queue-page.js";
-import { withoutSyntax, wordsOf } from "./text-search.js";
-
-const EVIDENCE_KEYS =
-  `userMessages rules code why path value nearMiss file line origins source tool callId trusted excerpt
-  lookups name key budgets per unit limit left draw earlierAnswers answer by roles at remember note holdId`.split(
-    /\s+/,
-  );
-/** What the JSON of evidence has beside its values. Nobody is shown it. */
-const EVIDENCE_SYNTAX = [":null", ...EVIDENCE_KEYS.map((key) => `"${key}":`)];
+import { wordsOf } from "./text-search.js";
 
 // Spelled as the index of open holds is, so that it is used.
 const IS_OPEN = "h.status IN ('pending', 'approved')";
@@ -32,7 +25,7 @@ function withStatus(status: Hold["status"] | undefined, now: number): Record<str
 }
 
 /** Lists and answers holds. */
-export function holdsOf({ store }: Access, holds: HoldReader, links: Links): Holds {
+export function holdsOf({ store }: Access, holds: HoldReader, links: Links, summaries: Summaries): Holds {
   async function answer(id: string, status: HoldAnswer["answer"], written: Approval & Rejection): Promise<Hold> {
     CHECK.answer(written);
     const given = givenAnswer(status, written);
@@ -55,7 +48,7 @@ export function holdsOf({ store }: Access, holds: HoldReader, links: Links): Hol
     },
     async search(query = {}) {
       CHECK.holdSearch(query);
-      const { status, conversationId, code } = query;
+      const { status, conversationId, code, tenant, tenants, tool } = query;
       const now = await store.now();
       const where = conditions({
         ...withStatus(status, now),
@@ -63,9 +56,16 @@ export function holdsOf({ store }: Access, holds: HoldReader, links: Links): Hol
         "reasons LIKE ?": code && `%"code":"${code}"%`,
       });
       const words = wordsOf(query.text).map(({ word }) => word);
-      const evidence = withoutSyntax("evidence", EVIDENCE_SYNTAX, words);
-      const searched = ["conversation_id", "answered_by", argumentsSql(store.dialect, "h"), evidence];
-      const { ids, total } = await queuePage(store, { from: "scopegate_holds h", where, searched }, query);
+      // Indexes answer for the whole queue, and for a principal's part of it.
+      const readsEachHold =
+        words.length > 0 || [conversationId, code, tenant, tenants, tool].some((given) => given !== undefined);
+      const source = {
+        from: "scopegate_holds h",
+        where,
+        searched: holdTexts(store.dialect, words),
+        summaries: status === "pending" && readsEachHold ? await summaries.ofWaitingHolds() : undefined,
+      };
+      const { ids, total } = await queuePage(store, source, query);
       const rows = await holds.select(conditions({ "h.id IN (?)": ids }), ids.length);
       return { holds: inOrder(ids, rows).map((row) => holds.view(row, now)), total };
     },

@@ -8,8 +8,9 @@ const OTHER_FORMS: Record<string, string> = { σ: "ς", i: "İ" };
 
 /** A character in each of its letter cases. Each database folds case in its own way, so neither is asked to. */
 export function casesOf(character: string): string[] {
-  const lower = character.toUpperCase().toLowerCase();
-  const forms = [character, lower, character.toLowerCase(), character.toUpperCase(), OTHER_FORMS[lower] ?? character];
+  const letter = character.replace("İ", "i");
+  const lower = letter.toUpperCase().toLowerCase();
+  const forms = [character, lower, letter.toLowerCase(), letter.toUpperCase(), OTHER_FORMS[lower] ?? character];
   return [...new Set(forms)].filter((form) => [...form].length === 1);
 }
 
@@ -33,20 +34,30 @@ export function joinedText(columns: readonly string[]): string {
   return columns.length > 1 ? `concat_ws(' ', ${columns})` : `${columns}`;
 }
 
-/** SQL for a column of JSON without its `syntax`. Only what has one of the words is taken out, since that takes time. */
-export function withoutSyntax(column: string, syntax: readonly string[], words: readonly string[]): string {
-  const inTheWay = syntax.filter((part) => words.some((word) => part.toUpperCase().includes(word.toUpperCase())));
-  return inTheWay.reduce((sql, part) => `replace(${sql}, '${part}', ': ')`, column);
+/** SQL for a column of JSON without its `syntax`. That takes time, so given some words, only what has one of them goes. */
+export function withoutSyntax(column: string, syntax: readonly string[], words?: readonly string[]): string {
+  const inTheWay = syntax.filter(
+    (part) => words?.some((word) => part.toUpperCase().includes(word.toUpperCase())) ?? true,
+  );
+  return inTheWay.reduce((sql, part) => `replace(${sql}, '${part}', '": ')`, column);
 }
 
+/** SQL for a text as LIKE has to get it. Only a word with an i needs each İ replaced. */
+export function plainText(dialect: Dialect, text: string, needsI = true): string {
+  const undotted = needsI ? `replace(${text}, 'İ', 'i')` : text;
+  return dialect === "sqlite" ? undotted : `lower(${undotted} COLLATE "C")`;
+}
+
+/** Some columns, or one that holds their `plainText`. */
+export type Searched = readonly string[] | { plain: string };
+
 /** SQL that is true where any of these columns has a word, in any letter case. Both stores find the same rows. */
-export function textSearch(dialect: Dialect, columns: readonly string[], word: string): Statement {
+export function textSearch(dialect: Dialect, columns: Searched, word: string): Statement {
   const characters = [...label(word)].map(casesOf);
-  const text = joinedText(columns);
+  const text = "plain" in columns ? columns.plain : joinedText(columns);
   const parts = characters.map(likeOf);
-  const plain = parts.includes("i") ? `replace(${text}, 'İ', 'i')` : text;
   const rough = {
-    sql: `${dialect === "sqlite" ? plain : `lower(${plain} COLLATE "C")`} LIKE ? ESCAPE '!'`,
+    sql: `${"plain" in columns ? text : plainText(dialect, text, parts.includes("i"))} LIKE ? ESCAPE '!'`,
     params: [`%${parts.join("")}%`],
   };
   if (!parts.includes("%")) return rough;
@@ -91,7 +102,7 @@ export function wordsOf(text = ""): { word: string; spellings: string[]; amounts
  */
 export function wordSearch(
   dialect: Dialect,
-  columnsFor: (word: string) => readonly string[],
+  columnsFor: (word: string) => Searched,
   text: string | undefined,
   elsewhere?: (word: string) => Statement,
 ): Statement {

@@ -19,7 +19,7 @@ export function pointsTo(dialect: Dialect, pointer: string): string {
 }
 
 /** SQL for one column of the record that a pointer names. */
-export function pointedSql(dialect: Dialect, pointer: string, column: "args" | "result"): string {
+export function pointedSql(dialect: Dialect, pointer: string, column: "id" | "args" | "result"): string {
   return `(SELECT l.${column} FROM scopegate_log l WHERE ${pointsTo(dialect, pointer)})`;
 }
 

@@ -57,14 +57,19 @@ export function alterSql(syntax: SchemaSyntax, table: AnyTable): string {
     .join("\n");
 }
 
-/** Gives each role that can use a table the same rights on some new ones. */
-export function copyGrantsSql({ dialect }: SchemaSyntax, from: string, to: AnyTable[]): string {
+/** Gives each role that can use a table the same rights on some new ones, or those that the SQL `rights` makes of each. */
+export function copyGrantsSql(
+  { dialect }: SchemaSyntax,
+  from: string,
+  to: AnyTable[],
+  rights = "given.privilege_type",
+): string {
   if (dialect === "sqlite") return "";
   return `DO $$
 DECLARE given record;
 BEGIN
   FOR given IN SELECT (aclexplode(relacl)).* FROM pg_class WHERE oid = '${from}'::regclass LOOP
-    EXECUTE format('GRANT %s ON ${to.map(({ name }) => name).join(", ")} TO %s', given.privilege_type,
+    EXECUTE format('GRANT %s ON ${to.map(({ name }) => name).join(", ")} TO %s', ${rights},
       CASE WHEN given.grantee = 0 THEN 'PUBLIC' ELSE given.grantee::regrole::text END);
   END LOOP;
 END $$;`;

@@ -1,6 +1,6 @@
-// Summaries let a search or a count skip a stretch of the log. They only save time: any of them can be missing.
+// Summaries let a search or a count skip a stretch of the log, or most of a hold. They only save time: any of them can be missing.
 import type { DecisionCount } from "../contract.js";
-import { changing, int, json, key, Table, text } from "./columns.js";
+import { changing, int, json, key, optional, Table, text } from "./columns.js";
 
 /** Stretch `n` is the records whose ids are from `n` times this, up to the next. It is a stored format. */
 export const STRETCH_IDS = 2048;
@@ -36,3 +36,20 @@ export const SUMMARY_TENANTS = new Table(
   { summary: int(), tenant_key: key(), counts },
   { key: ["summary", "tenant_key"], replaces: true },
 );
+
+/** What a waiting hold is found by, under the names that it has there. It goes when the hold or its record is changed or removed. */
+export const HOLD_SUMMARIES = new Table("hold_summaries", {
+  id: key(),
+  status: text(),
+  expires_at: int(),
+  tenant: text(),
+  principal: text(),
+  tool: text(),
+  conversation_id: optional(text()),
+  minor: optional(int()),
+  reasons: text(),
+  /** The log record that has its arguments. */
+  log_id: optional(int()),
+  /** The `plainText` of all that is searched. */
+  words: text(),
+});

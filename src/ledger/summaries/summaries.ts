@@ -1,10 +1,12 @@
 import { performance } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { QueueSummaries } from "../operator/queue-page.js";
 import { logBounds, type SummarySource, stretchesIn } from "../operator/stretches.js";
 import { Batcher } from "../storage/batcher.js";
 import { VERSION_SQL, WITHOUT_SUMMARIES } from "../storage/migrations.js";
 import type { Statement, Store } from "../storage/store.js";
 import { summarize } from "./summarize.js";
+import { summarizeHolds, WAITING_HOLDS } from "./waiting-holds.js";
 
 const FIRST_ROUND_MS = 1000;
 const ROUND_MS = 10_000;
@@ -19,7 +21,7 @@ async function giveWayToCalls(): Promise<void> {
   }
 }
 
-/** Reads the log's summaries, and makes the missing ones in the background. */
+/** Reads the summaries of the log and of waiting holds, and makes the missing ones in the background. */
 export class Summaries {
   /** Its own, so that a summary that cannot be written fails no call. */
   readonly #batcher: Batcher;
@@ -43,14 +45,20 @@ export class Summaries {
     };
   }
 
-  /** From now on, summarizes each stretch soon after it is sealed. */
+  /** Nothing on a ledger that has no place for them. */
+  async ofWaitingHolds(): Promise<QueueSummaries | undefined> {
+    return (await this.#exist()) ? WAITING_HOLDS : undefined;
+  }
+
+  /** From now on, makes each summary soon after it can be made. */
   keep(): void {
     if (!this.#timer) this.#roundAfter(FIRST_ROUND_MS);
   }
 
-  /** Summarizes the sealed stretches that have no summary, newest first. */
+  /** Summarizes the waiting holds, and then the sealed stretches that have no summary, newest first. */
   async catchUp(pause?: () => Promise<void>): Promise<void> {
     if (!(await this.#exist())) return;
+    await summarizeHolds(this.store, this.#batcher, pause);
     const range = { ...(await logBounds(this.store)), newestFirst: true };
     const { between } = this.select({ sql: "s.pages", params: [] });
     for await (const { number, summary } of stretchesIn(this.store, range, { between })) {

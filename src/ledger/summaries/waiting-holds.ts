@@ -1,0 +1,49 @@
+import { holdTexts } from "../operator/hold-text.js";
+import { composed, conditions, verbatim } from "../operator/query.js";
+import type { QueueSummaries } from "../operator/queue-page.js";
+import { joinedText, plainText } from "../operator/text-search.js";
+import { type Batcher, tenantLock } from "../storage/batcher.js";
+import { pointedSql } from "../storage/record-pointer.js";
+import type { Dialect, Statement, Store } from "../storage/store.js";
+import { HOLD_SUMMARIES } from "../storage/summary-tables.js";
+
+/** Holds that are summarized in one step. Fewer are searched quickly as they are, so a short queue gets no summaries. */
+export const STEP_HOLDS = 64;
+
+const WAITING = "FROM scopegate_holds h WHERE status = 'pending'";
+
+/** Where a search finds the summaries of waiting holds. */
+export const WAITING_HOLDS: QueueSummaries = {
+  from: `${HOLD_SUMMARIES.name} h`,
+  lacking: `SELECT id ${WAITING} EXCEPT SELECT id FROM ${HOLD_SUMMARIES.name} ORDER BY id`,
+};
+
+/** The database makes each summary from the hold as it then stands, so none can be out of date. */
+function summarizing(dialect: Dialect, ids: string[]): Statement {
+  const made: Record<string, string> = {
+    log_id: pointedSql(dialect, "h.record", "id"),
+    words: plainText(dialect, joinedText(holdTexts(dialect))),
+  };
+  const select = `SELECT ${HOLD_SUMMARIES.names.map((name) => made[name] ?? name)} ${WAITING}`;
+  return composed`${verbatim(HOLD_SUMMARIES.insertSql(select))} AND ${conditions({ "id IN (?)": ids })} ON CONFLICT DO NOTHING`;
+}
+
+/** Summarizes the waiting holds that have no summary, oldest first. */
+export async function summarizeHolds(store: Store, batcher: Batcher, pause?: () => Promise<void>): Promise<void> {
+  const lacking = await store.read<{ id: string; tenant: string }>(
+    `SELECT id, tenant FROM scopegate_holds WHERE id IN (${WAITING_HOLDS.lacking}) ORDER BY id`,
+  );
+  for (let end = STEP_HOLDS; end <= lacking.length; end += STEP_HOLDS) {
+    await pause?.();
+    const holds = lacking.slice(end - STEP_HOLDS, end);
+    // Under its tenant's lock, nobody answers a hold between its reading and its summary.
+    const steps = [...new Set(holds.map(({ tenant }) => tenant))].map((tenant) => {
+      const ids = holds.filter((hold) => hold.tenant === tenant).map(({ id }) => id);
+      return batcher.run({
+        lock: tenantLock(tenant),
+        apply: (set) => set.statements.push(summarizing(store.dialect, ids)),
+      });
+    });
+    await Promise.all(steps);
+  }
+}
