@@ -1,4 +1,4 @@
-// Retakes the console's screenshots from the built demo. With a folder, it saves every view there, at both widths.
+// Retakes the console's screenshots from the built demo. With a folder, it saves every view there, at both widths, light and dark.
 import { spawn } from "node:child_process";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -57,6 +57,10 @@ try {
       if (!name) return;
       await page.waitForTimeout(400);
       await page.screenshot({ path: join(folder ?? join(root, "docs/images"), `${name}.png`) });
+      if (!folder) return;
+      await page.emulateMedia({ colorScheme: "dark" });
+      await page.screenshot({ path: join(folder, `${name}-dark.png`), animations: "disabled" });
+      await page.emulateMedia({ colorScheme: "light" });
     });
   }
 } finally {
