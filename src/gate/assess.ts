@@ -1,3 +1,4 @@
+import { MASK_ALL } from "../approval/masking.js";
 import { loadReadings } from "../approval/readings.js";
 import type { Call } from "../decision/context.js";
 import type { Finding } from "../decision/decision.js";
@@ -97,12 +98,15 @@ export async function assess(
     const masked = args && rules.secrets.mask(tool, args, judgement.kind === "deny", options.secretPaths);
     if (options.secretPaths) engine.secrets.areMarkedByHost = true;
     const mayHaveCopies = rules.secrets.isInAnyTool || engine.secrets.areMarkedByHost;
-    if (masked && (masked.secrets.length > 0 || mayHaveCopies))
+    // A malformed context names no conversation, so any text of its call could be a copy.
+    const isUnplaced = mayHaveCopies && caller.principal === "";
+    if (isUnplaced) decided.args = undefined;
+    else if (masked && (masked.secrets.length > 0 || mayHaveCopies))
       await maskCopies(engine, caller, decided, masked, isPreview);
     else decided.masked = masked;
     // The model writes the name of a tool that the policy lacks, and may have given a secret as that.
     if (mayHaveCopies && !rules.policy.tools.has(tool))
-      decided.tool = (await engine.secrets.maskerNow(caller)).apply(tool);
+      decided.tool = (isUnplaced ? MASK_ALL : await engine.secrets.maskerNow(caller)).apply(tool);
     return conclude(engine, caller, decided, options);
   } catch (error) {
     engine.emit({ type: "error", error, tool: decided.tool });

@@ -1,11 +1,13 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { STEP_HOLDS } from "../../src/ledger/summaries/waiting-holds.js";
+import { MAX_HOLD_BYTES, STEP_HOLDS } from "../../src/ledger/summaries/waiting-holds.js";
 import { DAY, MINUTE, onBothStores, openDesk, payments, SAM, START, sqliteStore, usd } from "./stores.js";
 
 const WORDS =
-  `Émile İstanbul istanbul ılık straße ΟΔΟΣ Привет 請求書 C:\\Tax say"hi 100% a_b status:null line e\u0301`.split(" ");
+  `Émile İstanbul istanbul ılık straße ΟΔΟΣ Привет 請求書 C:\\Tax say"hi 100% a_b status:null {"iban":null} line e\u0301`.split(
+    " ",
+  );
 const TENANTS = ["acme", "globex", ""];
 const SUMMARIZED = 2 * STEP_HOLDS;
 const WAITING = SUMMARIZED + 20;
@@ -41,7 +43,22 @@ async function longQueue(store, count = WAITING) {
 const sometimes = (...values) => fc.oneof({ arbitrary: fc.constant(undefined), weight: 4 }, fc.constantFrom(...values));
 const word = fc
   .tuple(
-    fc.constantFrom(...WORDS, "null", "origins", "daily", "memo-1", "asked-14", "401.00", "$533", "user3", "absent"),
+    fc.constantFrom(
+      ...WORDS,
+      "null",
+      "null}",
+      '":[',
+      'why":"args',
+      ":4",
+      "origins",
+      "daily",
+      "memo-1",
+      "asked-14",
+      "401.00",
+      "$533",
+      "user3",
+      "absent",
+    ),
     fc.constantFrom("toString", "toUpperCase", "toLowerCase"),
   )
   .map(([whole, recase]) => whole[recase]());
@@ -79,16 +96,25 @@ onBothStores((store) => {
     expect(await summarized()).toEqual(ids.slice(0, SUMMARIZED));
     expect(await answers()).toEqual(without);
     expect(await found({ text: "MEMO-14" })).toEqual(["r14", ...Array.from({ length: 8 }, (_, n) => `r14${n}`)]);
-    // The first is the user's word alone, and the others are spelled with and without the dot.
-    expect(await found({ text: "status:null asked-21." })).toEqual(["r21"]);
-    expect(await found({ text: "İSTANBUL memo-16." })).toEqual(["r16"]);
-    expect(await found({ text: "İSTANBUL memo-17." })).toEqual(["r17"]);
+    // Only the user wrote these.
+    expect(await found({ text: "status:null asked-20." })).toEqual(["r20"]);
+    for (const text of ["null", '"iban":null']) expect(await found({ text: `${text} asked-11.` })).toEqual(["r11"]);
+    for (const n of [17, 18]) expect(await found({ text: `İSTANBUL memo-${n}.` })).toEqual([`r${n}`]);
   });
 
   test("a short queue gets no summaries", async () => {
     const { catchUp, summarized } = await longQueue(store, STEP_HOLDS - 1);
     await catchUp();
     expect(await summarized()).toEqual([]);
+  });
+
+  test("a hold with much text is found without a summary", async () => {
+    const { holdId, ids, found, catchUp, summarized } = await longQueue(store, STEP_HOLDS - 1);
+    await holdId("long", "export", { text: `${"word ".repeat(MAX_HOLD_BYTES / 5)} needle` });
+    const short = await holdId("short", "export", { text: "needle" });
+    await catchUp();
+    expect(await summarized()).toEqual([...ids, short]);
+    expect(await found({ text: "needle" })).toEqual(["long", "short"]);
   });
 
   test("a search of waiting holds takes a summary's word, and shows the hold itself", async () => {

@@ -100,6 +100,18 @@ onBothStores((store) => {
     ]);
   });
 
+  test("a call under a malformed context stores no text that could be a secret", async () => {
+    const { here, there, stored, records } = await twoGates();
+    await attempt(here(), "login", { password: "hushTell9" });
+    for (const tool of ["hushTell9", "note"])
+      expect(await attempt(there({ allowedTools: [] }), tool, { text: "hushTell9" })).toBe("deny missing_context");
+    expect(await stored()).not.toMatch(/hush/i);
+    expect(await records({ outcome: "deny" })).toMatchObject([
+      { tool: "note", args: null },
+      { tool: "[secret]", args: null },
+    ]);
+  });
+
   test("the digests of a call with a copy confirm no guess", async () => {
     const effectKey = async (password) => {
       const { here, sql } = await twoGates();

@@ -9,7 +9,7 @@ const EVIDENCE_KEYS =
     /\s+/,
   );
 /** What the JSON of evidence has beside its values. Nobody is shown it. */
-const EVIDENCE_SYNTAX = ['":null', ...EVIDENCE_KEYS.map((key) => `"${key}":`)];
+const EVIDENCE_SYNTAX = EVIDENCE_KEYS.map((key) => `"${key}":`);
 
 /** SQL for each text of a hold `h` in which words are sought. Summaries are made from it, so a change needs a migration that deletes them. */
 export function holdTexts(dialect: Dialect, words?: readonly string[]): string[] {

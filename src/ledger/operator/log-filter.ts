@@ -33,7 +33,7 @@ const SHOWN_AS: [RegExp, Values][] = [
 // What the JSON of `details` has beside its values. Nobody is shown it.
 // biome-ignore format: one list
 const DETAILS_SYNTAX = [
-  '":null', '"rule":', '"path":', '"file":', '"line":', '"budget":', '"limit":', '"agents":', '"roles":', '"argsCut":true',
+  '"rule":', '"path":', '"file":', '"line":', '"budget":', '"limit":', '"agents":', '"roles":', '"argsCut":true',
 ];
 
 // These bound the size of the statement that asks the summaries.

@@ -34,12 +34,13 @@ export function joinedText(columns: readonly string[]): string {
   return columns.length > 1 ? `concat_ws(' ', ${columns})` : `${columns}`;
 }
 
-/** SQL for a column of JSON without its `syntax`. That takes time, so given some words, only what has one of them goes. */
+/** SQL for a column of JSON without its nulls and some `syntax`. That takes time, so given words, only what they could touch goes. */
 export function withoutSyntax(column: string, syntax: readonly string[], words?: readonly string[]): string {
-  const inTheWay = syntax.filter(
-    (part) => words?.some((word) => part.toUpperCase().includes(word.toUpperCase())) ?? true,
-  );
-  return inTheWay.reduce((sql, part) => `replace(${sql}, '${part}', '": ')`, column);
+  const isInTheWay = (part: string): boolean =>
+    words?.some((word) => /^:|["{}[\]]/.test(word) || part.toUpperCase().includes(word.toUpperCase())) ?? true;
+  // A null in JSON that a value quotes is shown. Its letter case keeps it, and means nothing to a search.
+  const text = isInTheWay('":null') ? `replace(replace(${column}, '\\":null', '\\":NULL'), '":null', '": ')` : column;
+  return syntax.filter(isInTheWay).reduce((sql, part) => `replace(${sql}, '${part}', '": ')`, text);
 }
 
 /** SQL for a text as LIKE has to get it. Only a word with an i needs each İ replaced. */

@@ -3,12 +3,14 @@ import { composed, conditions, verbatim } from "../operator/query.js";
 import type { QueueSummaries } from "../operator/queue-page.js";
 import { joinedText, plainText } from "../operator/text-search.js";
 import { type Batcher, tenantLock } from "../storage/batcher.js";
-import { pointedSql } from "../storage/record-pointer.js";
+import { pointedSql, pointsTo } from "../storage/record-pointer.js";
 import type { Dialect, Statement, Store } from "../storage/store.js";
 import { HOLD_SUMMARIES } from "../storage/summary-tables.js";
 
 /** Holds that are summarized in one step. Fewer are searched quickly as they are, so a short queue gets no summaries. */
 export const STEP_HOLDS = 64;
+/** A step keeps its tenants' calls waiting, so a hold with more text than this is left as it is. */
+export const MAX_HOLD_BYTES = 16_384;
 
 const WAITING = "FROM scopegate_holds h WHERE status = 'pending'";
 
@@ -30,8 +32,10 @@ function summarizing(dialect: Dialect, ids: string[]): Statement {
 
 /** Summarizes the waiting holds that have no summary, oldest first. */
 export async function summarizeHolds(store: Store, batcher: Batcher, pause?: () => Promise<void>): Promise<void> {
+  const logged = `(SELECT octet_length(l.args) FROM scopegate_log l WHERE ${pointsTo(store.dialect, "h.record")})`;
   const lacking = await store.read<{ id: string; tenant: string }>(
-    `SELECT id, tenant FROM scopegate_holds WHERE id IN (${WAITING_HOLDS.lacking}) ORDER BY id`,
+    `SELECT id, tenant FROM scopegate_holds h WHERE id IN (${WAITING_HOLDS.lacking})
+     AND coalesce(octet_length(h.args), ${logged}, 0) + coalesce(octet_length(evidence), 0) <= ${MAX_HOLD_BYTES} ORDER BY id`,
   );
   for (let end = STEP_HOLDS; end <= lacking.length; end += STEP_HOLDS) {
     await pause?.();
