@@ -20,7 +20,7 @@ const SIZES = {
   large: { records: 1_000_000, holds: 10_000, orders: 200 },
   accounts: { records: 1_000_000, holds: 10_000, orders: 100_000 },
 };
-const ROUNDS = 5;
+const ROUNDS = 11;
 const HOUR_MS = 3_600_000;
 const OPERATORS = {
   all: { name: "sam", token: "a-token-for-the-benchmark" },

@@ -108,13 +108,15 @@ onBothStores((store) => {
     expect(await summarized()).toEqual([]);
   });
 
-  test("a hold with much text is found without a summary", async () => {
+  test("a hold with much text or a very long tenant is found without a summary", async () => {
     const { holdId, ids, found, catchUp, summarized } = await longQueue(store, STEP_HOLDS - 1);
     await holdId("long", "export", { text: `${"word ".repeat(MAX_HOLD_BYTES / 5)} needle` });
+    const tenant = String.fromCharCode(...Array.from({ length: 1024 }, (_, n) => 0x4e00 + ((n * n * 31) % 20_000)));
+    await holdId("wide", "export", { text: "needle" }, { principal: { id: "ann", tenant } });
     const short = await holdId("short", "export", { text: "needle" });
     await catchUp();
     expect(await summarized()).toEqual([...ids, short]);
-    expect(await found({ text: "needle" })).toEqual(["long", "short"]);
+    expect(await found({ text: "needle" })).toEqual(["long", "wide", "short"]);
   });
 
   test("a search of waiting holds takes a summary's word, and shows the hold itself", async () => {

@@ -27,6 +27,7 @@ export function schema3(syntax: SchemaSyntax): string {
   return `
 ${[...tables, HOLD_SUMMARIES].map((table) => createSql(syntax, table, { compact: false })).join("\n")}
 CREATE INDEX ${HOLD_SUMMARIES.name}_record ON ${HOLD_SUMMARIES.name} (log_id);
+CREATE INDEX ${HOLD_SUMMARIES.name}_tenant ON ${HOLD_SUMMARIES.name} (tenant, id, status, expires_at);
 ${triggerSql(syntax, "scopegate_log", ["UPDATE", "DELETE"], `${dropSummary} ${dropHolds("log_id")}`)}
 ${triggerSql(syntax, "scopegate_holds", ["UPDATE", "DELETE"], dropHolds("id"))}
 ${triggerSql(syntax, SUMMARIES.name, ["DELETE"], dropParts)}

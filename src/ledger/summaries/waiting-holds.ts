@@ -11,6 +11,8 @@ import { HOLD_SUMMARIES } from "../storage/summary-tables.js";
 export const STEP_HOLDS = 64;
 /** A step keeps its tenants' calls waiting, so a hold with more text than this is left as it is. */
 export const MAX_HOLD_BYTES = 16_384;
+/** PostgreSQL cannot index a name that is much longer. */
+const MAX_TENANT_BYTES = 2048;
 
 const WAITING = "FROM scopegate_holds h WHERE status = 'pending'";
 
@@ -34,7 +36,7 @@ function summarizing(dialect: Dialect, ids: string[]): Statement {
 export async function summarizeHolds(store: Store, batcher: Batcher, pause?: () => Promise<void>): Promise<void> {
   const logged = `(SELECT octet_length(l.args) FROM scopegate_log l WHERE ${pointsTo(store.dialect, "h.record")})`;
   const lacking = await store.read<{ id: string; tenant: string }>(
-    `SELECT id, tenant FROM scopegate_holds h WHERE id IN (${WAITING_HOLDS.lacking})
+    `SELECT id, tenant FROM scopegate_holds h WHERE id IN (${WAITING_HOLDS.lacking}) AND octet_length(tenant) <= ${MAX_TENANT_BYTES}
      AND coalesce(octet_length(h.args), ${logged}, 0) + coalesce(octet_length(evidence), 0) <= ${MAX_HOLD_BYTES} ORDER BY id`,
   );
   for (let end = STEP_HOLDS; end <= lacking.length; end += STEP_HOLDS) {
