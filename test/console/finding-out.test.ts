@@ -1,4 +1,5 @@
 import { readFileSync, writeFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { DAY, HOUR, MINUTE, onBothStores } from "../ledger/stores.js";
 import { accessibilityFaults } from "../support/browser.js";
@@ -213,6 +214,8 @@ onBothStores((store) => {
     await expect.poll(() => page.locator(".faults a").count(), patiently).toBe(20);
     expect(await page.locator(".record.broken").count()).toBe(20);
     expect(await accessibilityFaults(page)).toEqual([]);
+    // The record must not be shown unmarked while its fault is on the way.
+    await page.route("**/v1/log/chain", (route) => sleep(500).then(() => route.continue().catch(() => {})));
     await page.locator(".faults a").last().click();
     expect(await cards.innerText()).toMatch(/were changed.*not whole JSON.*\{broken/s);
     await page.getByRole("link", { name: "The log" }).click();

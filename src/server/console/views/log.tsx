@@ -4,7 +4,7 @@ import { STAGES } from "../../../decision/decision.js";
 import { type LogRecord, RECORD_KINDS } from "../../../ledger/contract.js";
 import type { ChainState } from "../../chain-check.js";
 import { download, get } from "../api.js";
-import { Live, useLive, useRefreshed, useTyped } from "../live.js";
+import { Live, type Loaded, useLive, useRefreshed, useTyped } from "../live.js";
 import { ChainStatus } from "../log/chain-status.js";
 import { RecordDetail } from "../log/record.js";
 import { type Page, Records } from "../log/records.js";
@@ -42,14 +42,15 @@ function faultAt(chain: ChainState | undefined, place: Place): string | undefine
   return faults?.map(({ message }) => message).join(" ") || undefined;
 }
 
-function OneRecord({ id, chain }: { id: string; chain?: ChainState }): JSX.Element {
+/** The record waits for what is known of the chain, so that a broken one is never shown unmarked. */
+function OneRecord({ id, chain }: { id: string; chain: Loaded<ChainState | undefined> }): JSX.Element {
   const [name = "", seq] = id.split("-");
-  const fault = faultAt(chain, { chain: name, seq: Number(seq) });
+  const fault = faultAt(chain.data, { chain: name, seq: Number(seq) });
   const loaded = useLive<Page>(`v1/log?${queryOf({ record: id })}`);
   return (
     <>
       <PageHeader title={`Record ${Number(seq)}`} lead="One entry of the log." back={["The log", linkTo("log")]} />
-      <WhenLoaded from={loaded}>
+      <WhenLoaded from={chain.askedAt === undefined ? { error: chain.error } : loaded}>
         {({ records: [record] }) =>
           record ? (
             <article class="card call">
@@ -117,6 +118,6 @@ export function Log({ id, params }: Route): JSX.Element {
   const { operator, actions } = useContext(Live);
   // The chain runs through every tenant's records, so an operator who is limited to some is not shown it.
   const load = async (): Promise<ChainState | undefined> => (operator.tenants ? undefined : get("v1/log/chain"));
-  const { data: chain } = useRefreshed("chain", load, { actions });
-  return id ? <OneRecord id={id} chain={chain} /> : <AllRecords params={params} chain={chain} />;
+  const chain = useRefreshed("chain", load, { actions });
+  return id ? <OneRecord id={id} chain={chain} /> : <AllRecords params={params} chain={chain.data} />;
 }
