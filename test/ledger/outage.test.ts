@@ -157,8 +157,14 @@ describe("PostgreSQL", () => {
 
     const head = await gate.log.head();
     expect(head.split(",").length).toBeGreaterThan(2);
-    await store.sql(target, "DELETE FROM scopegate_log WHERE chain = '1'; DELETE FROM scopegate_heads WHERE id = '1'");
-    expect((await gate.log.verify({ head })).faults).toMatchObject([{ chain: "1" }]);
+    // The stalled tenants' tries take chains for a moment too, so it may not be the next one.
+    const [{ chain }] = (await gate.log.search({ tenant: "healthy" })).records;
+    expect(chain).not.toBe("0");
+    await store.sql(
+      target,
+      `DELETE FROM scopegate_log WHERE chain = '${chain}'; DELETE FROM scopegate_heads WHERE id = '${chain}'`,
+    );
+    expect((await gate.log.verify({ head })).faults).toMatchObject([{ chain }]);
   });
 });
 
