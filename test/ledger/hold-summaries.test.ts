@@ -142,7 +142,6 @@ onBothStores((store) => {
 
   test("a hold that is answered while its summary is made keeps none", async () => {
     const { gate, ids, found, catchUp, summarized } = await longQueue(store);
-
     await Promise.all([catchUp(), ...ids.slice(0, 100).map((id) => gate.holds.reject(id, SAM))]);
     expect((await summarized()).filter((id) => ids.indexOf(id) < 100)).toEqual([]);
     expect(await found({ text: "memo" })).toHaveLength(WAITING - 100);

@@ -34,6 +34,7 @@ function summarizing(dialect: Dialect, ids: string[]): Statement {
 
 /** Summarizes the waiting holds that have no summary, oldest first. */
 export async function summarizeHolds(store: Store, batcher: Batcher, pause?: () => Promise<void>): Promise<void> {
+  // Through `argumentsSql`, SQLite would load each text to measure it.
   const logged = `(SELECT octet_length(l.args) FROM scopegate_log l WHERE ${pointsTo(store.dialect, "h.record")})`;
   const lacking = await store.read<{ id: string; tenant: string }>(
     `SELECT id, tenant FROM scopegate_holds h WHERE id IN (${WAITING_HOLDS.lacking}) AND octet_length(tenant) <= ${MAX_TENANT_BYTES}

@@ -42,7 +42,7 @@ function faultAt(chain: ChainState | undefined, place: Place): string | undefine
   return faults?.map(({ message }) => message).join(" ") || undefined;
 }
 
-/** The record waits for what is known of the chain, so that a broken one is never shown unmarked. */
+/** The record waits for what is known of the chain, so that a fault that was found is shown with it. */
 function OneRecord({ id, chain }: { id: string; chain: Loaded<ChainState | undefined> }): JSX.Element {
   const [name = "", seq] = id.split("-");
   const fault = faultAt(chain.data, { chain: name, seq: Number(seq) });
